@@ -1,0 +1,164 @@
+-- Times are integer milliseconds since 1970. Columns marked JSON hold the types of src/message.
+
+-- Every inbound event and its fate. Pending rows with a lane are that lane's queue.
+CREATE TABLE inbox (
+    id          INTEGER PRIMARY KEY,
+    platform    TEXT NOT NULL,
+    account     TEXT NOT NULL,
+    event_key   TEXT NOT NULL,
+    chat        TEXT NOT NULL,
+    sender      TEXT NOT NULL,
+    received_at INTEGER NOT NULL,
+    payload     TEXT,                       -- JSON; erased once there is a fate
+    lane        TEXT,
+    turn        INTEGER,                    -- the message that began the turn that this one is part of
+    attempts    INTEGER NOT NULL DEFAULT 0, -- times taken up and not put down again: so, crashes
+    stopped     INTEGER NOT NULL DEFAULT 0,
+    draft       TEXT,                       -- the streamed message that the answer will replace
+    fate        TEXT NOT NULL DEFAULT 'pending',
+    stage       TEXT NOT NULL DEFAULT 'dedupe',
+    reason      TEXT NOT NULL DEFAULT 'stored, and not yet looked at',
+    fix         TEXT NOT NULL DEFAULT '',
+    UNIQUE (platform, account, event_key)
+);
+CREATE INDEX inbox_pending ON inbox (lane, id) WHERE fate = 'pending';
+CREATE INDEX inbox_turned_away ON inbox (id) WHERE fate IN ('refused', 'ignored');
+
+CREATE TABLE lanes (
+    id           TEXT PRIMARY KEY,
+    audience     TEXT NOT NULL,
+    recipient    TEXT NOT NULL,             -- JSON: how to write there unasked
+    choice       TEXT NOT NULL DEFAULT '{}',-- JSON: what /model and /reasoning have set
+    conversation INTEGER,                   -- none until the first turn, and after /new
+    epoch        INTEGER NOT NULL DEFAULT 0 -- of the lease
+);
+CREATE INDEX lanes_by_audience ON lanes (audience);
+
+CREATE TABLE conversations (
+    id         INTEGER PRIMARY KEY,
+    lane       TEXT NOT NULL,
+    audience   TEXT NOT NULL,
+    started_at INTEGER NOT NULL,
+    prompt     TEXT,                        -- JSON; none means that it is built at the next turn
+    view       TEXT NOT NULL DEFAULT '{}'   -- JSON
+);
+CREATE INDEX conversations_by_audience ON conversations (audience);
+
+CREATE TABLE events (
+    id           INTEGER PRIMARY KEY,
+    conversation INTEGER NOT NULL REFERENCES conversations (id),
+    seq          INTEGER NOT NULL,
+    turn         INTEGER NOT NULL,
+    at           INTEGER NOT NULL,
+    body         TEXT NOT NULL,             -- JSON
+    UNIQUE (conversation, seq)
+);
+
+-- Tool results too large for the window, to be read back page by page.
+CREATE TABLE asides (
+    audience TEXT NOT NULL,
+    name     TEXT NOT NULL,
+    text     TEXT NOT NULL,
+    PRIMARY KEY (audience, name)
+);
+
+-- Group talk that waits for the next turn to take it into the log.
+CREATE TABLE overheard (
+    lane    TEXT NOT NULL,
+    message INTEGER NOT NULL,
+    speaker TEXT NOT NULL,
+    text    TEXT NOT NULL,
+    PRIMARY KEY (lane, message)
+);
+
+-- A row is deleted once all its parts are sent.
+CREATE TABLE outbox (
+    id         INTEGER PRIMARY KEY,
+    platform   TEXT NOT NULL,
+    chat       TEXT NOT NULL,
+    answers    INTEGER,
+    body       TEXT NOT NULL,               -- JSON
+    queued_at  INTEGER NOT NULL,
+    parts_sent INTEGER NOT NULL DEFAULT 0,
+    not_before INTEGER NOT NULL DEFAULT 0,
+    last_error TEXT
+);
+CREATE INDEX outbox_by_chat ON outbox (platform, chat, id);
+
+-- Lanes and audiences keep a chat's first id for good, so a move rewrites nothing.
+CREATE TABLE moved_chats (
+    platform TEXT NOT NULL,
+    chat     TEXT NOT NULL,
+    first_id TEXT NOT NULL,
+    PRIMARY KEY (platform, chat)
+);
+
+CREATE TABLE notes (
+    id       INTEGER PRIMARY KEY,
+    audience TEXT NOT NULL,
+    about    TEXT,                          -- a person's name; none for the agent's own notes
+    text     TEXT NOT NULL,
+    author   TEXT NOT NULL,
+    noted_at INTEGER NOT NULL
+);
+CREATE INDEX notes_by_audience ON notes (audience, id);
+
+-- How each part of the running daemon is doing, for `talaria status`.
+CREATE TABLE health (
+    part    TEXT PRIMARY KEY,
+    healthy INTEGER NOT NULL,
+    detail  TEXT NOT NULL,
+    fix     TEXT NOT NULL,
+    since   INTEGER NOT NULL
+);
+
+-- Every request to a model. Money is in millionths of a dollar.
+CREATE TABLE calls (
+    id      INTEGER PRIMARY KEY,
+    at      INTEGER NOT NULL,
+    day     TEXT NOT NULL,                  -- 2027-01-31, in the profile's time zone
+    person  TEXT NOT NULL,
+    chat    TEXT NOT NULL,                  -- the audience
+    job     TEXT,
+    model   TEXT NOT NULL,
+    purpose TEXT NOT NULL,
+    outcome TEXT NOT NULL DEFAULT 'open',   -- then answered, failed or abandoned
+    input   INTEGER NOT NULL,               -- tokens, cached ones included; a guess until it is settled
+    cached  INTEGER NOT NULL DEFAULT 0,
+    output  INTEGER NOT NULL DEFAULT 0,
+    cost    INTEGER,                        -- none where the price is unknown
+    charge  INTEGER NOT NULL,               -- what counts against budgets
+    held    INTEGER NOT NULL,               -- the most that it could come to, reserved while it is open
+    scopes  TEXT NOT NULL                   -- JSON: the budgets that it counts against
+);
+CREATE INDEX calls_open ON calls (id) WHERE outcome = 'open';
+
+-- Settled calls summed by day, so that reports do not grow with their number.
+CREATE TABLE usage (
+    day      TEXT NOT NULL,
+    person   TEXT NOT NULL,
+    chat     TEXT NOT NULL,
+    job      TEXT NOT NULL,
+    model    TEXT NOT NULL,
+    calls    INTEGER NOT NULL,
+    input    INTEGER NOT NULL,
+    cached   INTEGER NOT NULL,
+    output   INTEGER NOT NULL,
+    cost     INTEGER NOT NULL,
+    unpriced INTEGER NOT NULL,              -- tokens that `cost` leaves out
+    PRIMARY KEY (day, person, chat, job, model)
+);
+
+CREATE TABLE spend (
+    scope TEXT NOT NULL,
+    day   TEXT NOT NULL,
+    spent INTEGER NOT NULL,
+    held  INTEGER NOT NULL,
+    PRIMARY KEY (scope, day)
+);
+
+-- Things that an owner is told only once.
+CREATE TABLE told (
+    subject TEXT PRIMARY KEY,
+    at      INTEGER NOT NULL
+);

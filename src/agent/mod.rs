@@ -1,0 +1,80 @@
+//! Runs one turn. Invariant: knows no platform, and each request is a pure function of what the store holds.
+
+mod ask;
+mod compaction;
+mod context;
+mod guard;
+mod prompt;
+mod run;
+mod summary;
+mod turn;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+pub use compaction::{Compacted, Fill};
+pub use guard::Guarded;
+
+use crate::message::{Caller, InboxId, Progress, Recipient, Said};
+use crate::model::{Model, ModelError};
+use crate::store::{self, Change, Lease, Store, StoreError};
+use crate::tool::Toolbox;
+
+pub struct Agent {
+    pub store: Store,
+    pub model: Arc<dyn Model>,
+    pub tools: Toolbox,
+    pub persona: String,
+    pub max_steps: usize,
+    /// The most of a window that is used, however large it is.
+    pub max_context: u32,
+}
+
+/// The one way into the loop.
+pub struct Submission<'a> {
+    pub turn: InboxId,
+    pub lease: Lease,
+    pub caller: Caller,
+    pub job: Option<String>,
+    pub to: Recipient,
+    /// Empty when the turn is being resumed.
+    pub input: Vec<Said>,
+    pub progress: &'a dyn Progress,
+}
+
+/// What the person who began a turn has said since.
+#[async_trait]
+pub trait Steering: Send + Sync {
+    async fn waiting(&self) -> store::Result<Vec<Said>>;
+}
+
+/// `changes` are the turn's last, to be committed with its fate.
+pub struct Finished {
+    pub end: TurnEnd,
+    pub changes: Vec<Change>,
+}
+
+pub enum TurnEnd {
+    Answered,
+    OutOfSteps,
+    Failed(ModelError),
+}
+
+enum TurnError {
+    Model(ModelError),
+    /// The turn is left as it stands, to be resumed.
+    Store(StoreError),
+}
+
+impl From<ModelError> for TurnError {
+    fn from(error: ModelError) -> Self {
+        Self::Model(error)
+    }
+}
+
+impl From<StoreError> for TurnError {
+    fn from(error: StoreError) -> Self {
+        Self::Store(error)
+    }
+}

@@ -1,0 +1,196 @@
+//! A turn's state, and how it is kept in step with the store.
+
+use super::{Agent, Finished, Submission, TurnEnd, prompt};
+use crate::message::text::head_and_tail;
+use crate::message::*;
+use crate::model::{Completion, End, Failure, ModelError, Purpose, Route};
+use crate::store::{self, Change, Entry, Lease};
+use crate::tool::{Answer, Context, Impact};
+
+pub struct Turn<'a> {
+    pub agent: &'a Agent,
+    pub id: InboxId,
+    pub route: Route,
+    pub prompt: Prompt,
+    pub view: View,
+    pub entries: Vec<Entry>,
+    pub progress: &'a dyn Progress,
+    pub summary_has_failed: bool,
+    lease: Lease,
+    to: Recipient,
+}
+
+impl<'a> Turn<'a> {
+    pub async fn open(agent: &'a Agent, submission: Submission<'a>) -> store::Result<Self> {
+        let Submission { turn: id, lease, caller, job, to, input, progress } = submission;
+        let (conversation, transcript) = agent.store.open_conversation(&lease, &caller.audience).await?;
+        let store::Transcript { prompt, view, choice, entries, mut overheard, .. } = transcript;
+        let route = Route { choice, purpose: Purpose::Turn, conversation, caller, job, max_output: None };
+        let prompt = prompt.unwrap_or_default();
+        let mut turn = Self { agent, id, route, prompt, view, entries, progress, summary_has_failed: false, lease, to };
+
+        let mut changes = Vec::new();
+        if turn.prompt.basis != prompt::basis(agent, &turn.route.choice) {
+            changes.extend(turn.rewritten(View { room: None, ..turn.view.clone() }).await?);
+        }
+        // A crash came between such a call and its result, so it may or may not have run.
+        let interrupted = turn.open_calls().into_iter().filter(|call| agent.tools.impact(call) == Impact::External);
+        changes.extend(interrupted.map(|call| turn.append(Event::ToolAnswered(ToolResult::unknown(&call)))));
+        overheard.retain(|remark| input.last().is_some_and(|said| remark.message < said.message));
+        if let Some(through) = overheard.last().map(|remark| remark.message) {
+            changes.extend([
+                Change::DropOverheard { lane: turn.lease.lane.clone(), through },
+                turn.append(Event::Overheard(overheard)),
+            ]);
+        }
+        changes.extend(turn.hearing(input));
+        turn.commit(changes).await?;
+        Ok(turn)
+    }
+
+    /// The model calls that this turn has recorded, before a restart too.
+    pub fn steps(&self) -> usize {
+        self.own_replies().count()
+    }
+
+    pub fn next_seq(&self) -> i64 {
+        self.entries.last().map_or(self.view.from.max(1), |last| last.seq + 1)
+    }
+
+    /// Where this turn's entries begin.
+    pub fn first_seq(&self) -> i64 {
+        self.own_entries().last().map_or(self.next_seq(), |first| first.seq)
+    }
+
+    pub fn own_replies(&self) -> impl Iterator<Item = &Reply> {
+        self.own_entries().filter_map(|entry| if let Event::Replied(reply) = &entry.event { Some(reply) } else { None })
+    }
+
+    /// Newest first.
+    fn own_entries(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().rev().take_while(|entry| entry.turn == self.id)
+    }
+
+    pub async fn commit(&mut self, changes: Vec<Change>) -> store::Result<()> {
+        if changes.is_empty() {
+            return Ok(());
+        }
+        for change in &changes {
+            match change {
+                Change::Append { event, .. } => {
+                    self.entries.push(Entry { seq: self.next_seq(), turn: self.id, event: event.clone() })
+                }
+                Change::SetPrompt { prompt, .. } => self.prompt = prompt.clone(),
+                Change::SetView { view, .. } => {
+                    self.entries.retain(|entry| entry.seq >= view.from);
+                    self.view = view.clone();
+                }
+                _ => {}
+            }
+        }
+        // On failure the turn ends, so what was mirrored above is never used.
+        self.agent.store.apply_under(&self.lease, changes).await
+    }
+
+    pub async fn hear(&mut self, said: Vec<Said>) -> store::Result<()> {
+        self.commit(self.hearing(said)).await
+    }
+
+    fn hearing(&self, said: Vec<Said>) -> Vec<Change> {
+        let join = |said: Said| [Change::Join { message: said.message, turn: self.id }, self.append(Event::Said(said))];
+        said.into_iter().flat_map(join).collect()
+    }
+
+    pub async fn answer_open_calls(&mut self) -> store::Result<()> {
+        for call in self.open_calls() {
+            if self.agent.tools.impact(&call) == Impact::External {
+                self.agent.store.sync().await?;
+            }
+            let room = self.room_for_a_result().await;
+            let mut answer = self.agent.tools.answer(&call, Context { caller: &self.route.caller, room }).await;
+            self.set_aside_if_large(&mut answer, room);
+            let Answer { result, mut changes, notice } = answer;
+            changes.push(self.append(Event::ToolAnswered(result)));
+            changes.extend(notice.map(|notice| self.notice(notice)));
+            self.commit(changes).await?;
+        }
+        Ok(())
+    }
+
+    fn open_calls(&self) -> Vec<ToolCall> {
+        let mut answered = Vec::new();
+        for entry in self.own_entries() {
+            match &entry.event {
+                Event::ToolAnswered(result) => answered.push(&result.call_id),
+                Event::Replied(reply) => {
+                    return reply.calls.iter().filter(|call| !answered.contains(&&call.id)).cloned().collect();
+                }
+                Event::Said(_) | Event::Overheard(_) | Event::Note(_) => break,
+            }
+        }
+        Vec::new()
+    }
+
+    fn set_aside_if_large(&self, Answer { result, changes, .. }: &mut Answer, room: usize) {
+        let std::borrow::Cow::Owned(short) = head_and_tail(&result.text, room) else { return };
+        let name = format!("r{}-{}", self.route.conversation.0, self.next_seq());
+        let pointer = format!("{short}\n[Shortened. read_result with id \"{name}\" reads all of it.]");
+        let text = std::mem::replace(&mut result.text, pointer);
+        changes.push(Change::SetAside { audience: self.route.caller.audience.clone(), name, text });
+    }
+
+    /// Logs a reply and sends its words, which are said whether or not tool calls come with them.
+    pub async fn changes_for(&self, Completion { reply, end, .. }: Completion) -> Vec<Change> {
+        let mut changes = Vec::new();
+        if !reply.text.is_empty() {
+            let (wording, replaces) = (Wording::Markdown(reply.text.clone()), self.progress.finish().await);
+            changes.push(Change::Say(Outgoing { answers: Some(self.id), to: self.to.clone(), wording, replaces }));
+        }
+        if end == End::Length && reply.calls.is_empty() {
+            changes.push(self.notice("That answer was cut off at the length limit. Say \"go on\" for the rest."));
+        }
+        if !reply.text.is_empty() || !reply.calls.is_empty() {
+            changes.push(self.append(Event::Replied(reply)));
+        }
+        changes
+    }
+
+    /// A turn that the provider would not accept leaves the model's view, or it would fail every later one too.
+    pub fn failed(self, error: ModelError) -> Finished {
+        let mut changes = Vec::new();
+        if matches!(error.failure, Failure::Rejected | Failure::Filtered | Failure::Overflow(_)) {
+            let withdrawn = self.view.withdrawn.iter().copied().chain([self.id]).collect();
+            changes.push(self.set_view(View {
+                withdrawn,
+                room: None,
+                rewritten_at: self.next_seq(),
+                ..self.view.clone()
+            }));
+        }
+        Finished { end: TurnEnd::Failed(error), changes }
+    }
+
+    /// Changes what precedes the next message. The cache is lost then anyway, so the prompt is brought up to date.
+    pub async fn rewritten(&self, view: View) -> store::Result<Vec<Change>> {
+        let prompt = prompt::build(self.agent, &self.route.caller, &self.route.choice).await?;
+        let view = self.set_view(View { rewritten_at: self.next_seq(), ..view });
+        Ok(vec![Change::SetPrompt { conversation: self.route.conversation, prompt }, view])
+    }
+
+    pub fn set_view(&self, view: View) -> Change {
+        Change::SetView { conversation: self.route.conversation, view }
+    }
+
+    pub fn notice(&self, text: impl Into<String>) -> Change {
+        Change::Say(Outgoing {
+            answers: None,
+            to: Recipient { reply_to: None, ..self.to.clone() },
+            wording: Wording::Plain(text.into()),
+            replaces: None,
+        })
+    }
+
+    fn append(&self, event: Event) -> Change {
+        Change::Append { conversation: self.route.conversation, turn: self.id, event }
+    }
+}

@@ -1,0 +1,94 @@
+//! `talaria chat`: the terminal as one more platform, through the same pipeline and loop.
+
+use std::io::{IsTerminal, Write};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::signal::ctrl_c;
+
+use super::{exit_code, print};
+use crate::config::Home;
+use crate::daemon::{self, Gateway, Lock, Parts};
+use crate::message::{AccountId, Fate, PlatformName, Problem, UserId};
+use crate::platform::terminal::{self, Terminal};
+use crate::store::FateFilter;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Ask this, print the answer and leave
+    #[arg(short, long)]
+    query: Option<String>,
+}
+
+struct Chat {
+    gateway: Gateway,
+    terminal: Arc<Terminal>,
+}
+
+pub async fn run(home: &Home, options: Options) -> Result<ExitCode, Problem> {
+    home.create()?;
+    let profile = daemon::load(home)?;
+    let (_held, id) = Lock::terminal(home.dir())?;
+    let terminal = Arc::new(Terminal { chat: id });
+    let gateway =
+        Gateway::start(&profile, &Parts::of(&profile)?, vec![(PlatformName::new(terminal::NAME), terminal.clone())])
+            .await?;
+    let chat = Chat { gateway, terminal };
+    chat.wait().await?;
+    if let Some(query) = options.query {
+        return chat.say(query).await.map(exit_code);
+    }
+
+    let is_interactive = std::io::stdin().is_terminal();
+    if is_interactive {
+        print("/help lists the commands. Ctrl-C stops an answer, and Ctrl-D leaves.");
+    }
+    let (mut lines, mut all_went_well) = (BufReader::new(tokio::io::stdin()).lines(), true);
+    loop {
+        if is_interactive {
+            let _ = write!(std::io::stdout(), "\n> ").and_then(|()| std::io::stdout().flush());
+        }
+        let line = tokio::select! {
+            line = lines.next_line() => line.map_err(|error| Problem::new(format!("cannot read the input: {error}"), "send UTF-8 text"))?,
+            _ = ctrl_c() => None,
+        };
+        match line.as_deref().map(str::trim) {
+            None | Some("/quit" | "/exit") => return Ok(exit_code(is_interactive || all_went_well)),
+            Some("") => {}
+            Some(text) => all_went_well &= chat.say(text.to_owned()).await?,
+        }
+    }
+}
+
+impl Chat {
+    /// Says whether it was answered. The person here is the owner, so they also get a failure's cause and fix.
+    async fn say(&self, text: String) -> Result<bool, Problem> {
+        self.send(text).await?;
+        let was_stopped = self.wait().await?;
+        let ours = FateFilter {
+            chat: Some(self.terminal.chat.clone()),
+            sender: Some(UserId::new(terminal::SENDER)),
+            fate: None,
+            last: 1,
+        };
+        let failure = self.gateway.store.fates(ours).await?.pop().filter(|row| row.fate == Fate::Failed);
+        failure.iter().for_each(|row| eprintln!("cause: {}\n  fix: {}", row.reason, row.fix));
+        Ok(failure.is_none() && !was_stopped)
+    }
+
+    async fn send(&self, text: String) -> Result<(), Problem> {
+        Ok(self.gateway.pipeline.accept(&AccountId::new(terminal::NAME), vec![self.terminal.typed(text)]).await?)
+    }
+
+    /// Says whether Ctrl-C cut it short.
+    async fn wait(&self) -> Result<bool, Problem> {
+        tokio::select! {
+            biased;
+            () = self.gateway.idle() => return Ok(false),
+            _ = ctrl_c() => self.send("/stop".into()).await?,
+        }
+        self.gateway.idle().await;
+        Ok(true)
+    }
+}

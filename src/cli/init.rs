@@ -1,0 +1,254 @@
+//! `talaria init`. Nothing is saved until it has been tested.
+
+use std::process::ExitCode;
+
+use secrecy::SecretString;
+use serde_json::{Value, json};
+
+use super::{doctor, print, prompts};
+use crate::config::{Home, HttpUrl, IdList, ModelSettings, Profile, Zone};
+use crate::daemon::{self, Lock, Parts};
+use crate::message::Problem;
+use crate::model::{Endpoint, Vendor};
+use crate::platform::telegram;
+
+/// Where a key goes for a provider that has no usual name for one.
+const OTHER_KEY: &str = "MODEL_API_KEY";
+const LATER: &str = "(later)";
+
+/// With any flag, or without a terminal, nothing is asked. A key or token that is in the environment is used and saved.
+#[derive(clap::Args, Default, PartialEq)]
+pub struct Options {
+    /// anthropic, openai, gemini, openrouter, ollama, custom, ...
+    #[arg(long)]
+    provider: Option<String>,
+    /// The model's name, if not the provider's usual one
+    #[arg(long)]
+    model: Option<String>,
+    /// Where the provider is, if not at its usual address
+    #[arg(long)]
+    base_url: Option<HttpUrl>,
+    /// The provider's key. Other users can see a command line, so prefer the environment
+    #[arg(long)]
+    api_key: Option<String>,
+    /// The token from @BotFather
+    #[arg(long)]
+    telegram_token: Option<String>,
+    /// Such as Europe/Berlin
+    #[arg(long)]
+    timezone: Option<String>,
+    /// Such as telegram:1001. Without one, `talaria run` prints a link that makes you the owner
+    #[arg(long)]
+    owner: Vec<String>,
+}
+
+pub async fn run(home: &Home, options: Options) -> Result<ExitCode, Problem> {
+    home.create()?;
+    let mut profile = daemon::load(home)?;
+    if options == Options::default() && prompts::is_possible() {
+        ask_for_model(&mut profile).await?;
+        ask_for_token(&mut profile).await?;
+        ask_for_zone(&profile)?;
+    } else {
+        follow(&mut profile, options).await?;
+    }
+    let next = if Lock::is_daemon_running(home.dir()) {
+        "Restart the daemon to use them"
+    } else {
+        "Start the bot with `talaria run`"
+    };
+    print(format!("The settings are in {}. {next}.", home.dir().display()));
+    Ok(ExitCode::SUCCESS)
+}
+
+pub async fn ask_for_what_is_missing(home: &Home) -> Result<(), Problem> {
+    let mut profile = daemon::load(home)?;
+    let parts = Parts::of(&profile)?;
+    let (lacks_model, lacks_platform) =
+        (parts.models.readiness().is_err(), !parts.platforms.iter().any(|(_, built)| built.is_ok()));
+    drop(parts);
+    if lacks_model {
+        ask_for_model(&mut profile).await?;
+    }
+    if lacks_platform {
+        ask_for_token(&mut profile).await?;
+    }
+    if (lacks_model || lacks_platform) && profile.settings.timezone.is_none() {
+        ask_for_zone(&profile)?;
+    }
+    Ok(())
+}
+
+async fn follow(profile: &mut Profile, options: Options) -> Result<(), Problem> {
+    let flag = |name: &'static str| {
+        move |fault: String| {
+            Problem::new(format!("{name}: {fault}"), "correct the flag; `talaria init --help` lists them")
+        }
+    };
+    let zone = options.timezone.map(|zone| zone.parse::<Zone>()).transpose().map_err(flag("--timezone"))?;
+    let owners = options
+        .owner
+        .iter()
+        .map(|owner| Parts::owner(owner))
+        .collect::<Result<Vec<_>, _>>()
+        .map_err(flag("--owner"))?;
+    let detected = || Vendor::detect(&profile.secrets).map(|vendor| vendor.name.clone());
+    let provider =
+        options.provider.or_else(|| Some(profile.settings.model.as_ref()?.provider.clone())).or_else(detected);
+    match provider {
+        Some(provider) => {
+            set_model(profile, &provider, options.model, options.base_url, options.api_key.map(Into::into)).await?
+        }
+        None if options.model.is_none() && options.base_url.is_none() && options.api_key.is_none() => {
+            print("No model is set up: add --provider.")
+        }
+        None => return Err(flag("--provider")("it is needed with the model's other flags".into())),
+    }
+    match options.telegram_token.map(SecretString::from).or_else(|| profile.secrets.get(telegram::KIND.secret)) {
+        Some(token) => set_token(profile, token).await?,
+        None => print("No Telegram bot is set up: add --telegram-token."),
+    }
+    if !owners.is_empty() {
+        profile.file.save(&[("owners", json!(owners))])?;
+    }
+    save_zone(profile, zone.map_or_else(|| profile.settings.zone(), |zone| zone.0).iana_name().unwrap_or("UTC"))
+}
+
+async fn ask_for_model(profile: &mut Profile) -> Result<(), Problem> {
+    loop {
+        let present = profile.settings.model.clone();
+        let usual = present
+            .as_ref()
+            .and_then(|model| Vendor::named(&model.provider))
+            .or_else(|| Vendor::detect(&profile.secrets));
+        let names = Vendor::all().iter().map(|vendor| vendor.name.as_str()).chain([LATER]).collect();
+        let chosen = prompts::choose("Which model provider?", names, usual.map(|vendor| vendor.name.as_str()))?;
+        let Some(vendor) = Vendor::named(&chosen) else { return Ok(()) };
+        let present = present.filter(|_| usual.is_some_and(|usual| usual.name == vendor.name)).unwrap_or_default();
+        let mut base_url = None;
+        if vendor.local || vendor.base_url.is_none() {
+            let usual = present.base_url.or(vendor.base_url.clone()).map(|url| url.0.to_string());
+            base_url = prompts::text("At what address?", usual.as_deref(), |url| url.parse::<HttpUrl>().map(drop))?
+                .parse()
+                .ok();
+        }
+        let is_named = |name: &str| if name.is_empty() { Err("a name is needed".into()) } else { Ok(()) };
+        let name = prompts::text("Which model?", present.name.as_deref().or(vendor.model.as_deref()), is_named)?;
+        let key = if vendor.local {
+            None
+        } else {
+            prompts::secret("Its API key:", "Enter keeps the key that is set, if any")?
+        };
+        match set_model(profile, &vendor.name, Some(name), base_url, key).await {
+            Ok(()) => return Ok(()),
+            Err(problem) => print(format!("✗ {}", problem.cause)),
+        }
+    }
+}
+
+async fn ask_for_token(profile: &mut Profile) -> Result<(), Problem> {
+    let help = "Send /newbot to @BotFather to get one. Enter keeps the token that is set, or skips Telegram";
+    loop {
+        let typed = prompts::secret("The Telegram bot's token:", help)?;
+        let was_typed = typed.is_some();
+        let Some(token) = typed.or_else(|| profile.secrets.get(telegram::KIND.secret)) else { return Ok(()) };
+        match set_token(profile, token).await {
+            Ok(()) => return Ok(()),
+            Err(problem) => print(format!("✗ {}", problem.cause)),
+        }
+        if !was_typed {
+            return Ok(());
+        }
+    }
+}
+
+fn ask_for_zone(profile: &Profile) -> Result<(), Problem> {
+    let usual = profile.settings.zone();
+    let zone =
+        prompts::text("Your time zone? The model sees local time.", usual.iana_name().or(Some("UTC")), |zone| {
+            zone.parse::<Zone>().map(drop)
+        })?;
+    save_zone(profile, zone.parse().map_or(usual, |Zone(zone)| zone).iana_name().unwrap_or("UTC"))
+}
+
+fn save_zone(profile: &Profile, name: &str) -> Result<(), Problem> {
+    profile.file.save(&[("timezone", name.into())])?;
+    print(format!("✓ time zone: {name}"));
+    Ok(())
+}
+
+async fn set_model(
+    profile: &mut Profile,
+    provider: &str,
+    name: Option<String>,
+    base_url: Option<HttpUrl>,
+    key: Option<SecretString>,
+) -> Result<(), Problem> {
+    let invalid = |fault| Problem::new(fault, "give --provider, and --model and --base-url where it needs them");
+    let endpoint = |model: &ModelSettings| Endpoint::new(model).map_err(invalid);
+    let present = profile.settings.model.as_ref().map(endpoint).transpose()?;
+    let kept = present
+        .as_ref()
+        .filter(|present| Vendor::named(provider).is_some_and(|vendor| vendor.name == present.vendor.name));
+    let kept = kept.map(|present| present.settings.clone()).unwrap_or_default();
+    let mut model = ModelSettings {
+        provider: provider.to_owned(),
+        name: name.or(kept.name.clone()),
+        base_url: base_url.or(kept.base_url.clone()),
+        ..kept
+    };
+    let wanted = endpoint(&model)?;
+
+    let mut trial = profile.clone();
+    let usual_key = wanted.vendor.key_in(&trial.secrets).or(wanted.vendor.keys.first());
+    let key_name = model.api_key_env.0.first().or(usual_key).map_or(OTHER_KEY, String::as_str).to_owned();
+    if let Some(key) = key {
+        trial.secrets.set(&key_name, key);
+        if usual_key.is_none() && model.api_key_env.0.is_empty() {
+            model.api_key_env = IdList(vec![key_name.clone()]);
+        }
+    }
+    let is_unchanged = present.is_some_and(|present| {
+        (present.label(), &present.base_url, &present.settings.api_key_env.0)
+            == (wanted.label(), &wanted.base_url, &model.api_key_env.0)
+    });
+    trial.settings.model = Some(model.clone());
+    let parts = Parts::of(&trial)?;
+    if let Some(provider) = parts.models.configured().next() {
+        print(format!("✓ model: {}", doctor::try_model(&parts, provider).await?));
+    }
+
+    if trial.secrets.has(&key_name) {
+        trial.secrets.save(&key_name)?;
+    }
+    if !is_unchanged {
+        trial.file.save(&[("model", written(&wanted, &model))])?;
+    }
+    *profile = trial;
+    Ok(())
+}
+
+/// What the config said of another model, such as its price, does not carry over.
+fn written(endpoint: &Endpoint, model: &ModelSettings) -> Value {
+    let mut entry = json!({"provider": endpoint.vendor.name, "name": endpoint.name});
+    if let Some(url) = &model.base_url {
+        entry["base_url"] = url.0.as_str().into();
+    }
+    if let Some(api) = model.api {
+        entry["api"] = format!("{api:?}").to_lowercase().into();
+    }
+    if !model.api_key_env.0.is_empty() {
+        entry["api_key_env"] = model.api_key_env.0.join(", ").into();
+    }
+    entry
+}
+
+async fn set_token(profile: &mut Profile, token: SecretString) -> Result<(), Problem> {
+    let (mut trial, kind) = (profile.clone(), telegram::KIND);
+    trial.secrets.set(kind.secret, token);
+    let identity = (kind.build)(&trial)?.identify().await.map_err(|error| error.into_problem())?;
+    print(format!("✓ {}: {}", kind.name, identity.handle));
+    trial.secrets.save(kind.secret)?;
+    *profile = trial;
+    Ok(())
+}

@@ -1,0 +1,107 @@
+//! The commands. Each parses, calls and prints, and works whether or not the daemon runs.
+
+mod chat;
+mod doctor;
+mod init;
+mod log;
+mod prompts;
+mod run;
+mod status;
+mod usage;
+mod why;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::config::{Environment, Home, mask};
+use crate::daemon;
+use crate::message::Problem;
+use crate::store::Store;
+
+/// More would only add memory: a turn's own work takes well under a millisecond.
+const MOST_WORKERS: usize = 4;
+
+/// Connects chat platforms to a language model. Its files live in TALARIA_HOME, which is ~/.talaria unless set.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Start the daemon (the default)
+    Run,
+    /// Set up a model, a Telegram bot and the time zone, testing each
+    Init(init::Options),
+    /// Talk to the bot in this terminal
+    Chat(chat::Options),
+    /// Show what became of recent messages, and why
+    Why(why::Options),
+    /// Show whether the daemon and its parts are healthy
+    Status,
+    /// Show what model calls have cost
+    Usage(usage::Options),
+    /// Check the config, keys and tokens
+    Doctor,
+}
+
+pub fn main() -> ExitCode {
+    let command = Arguments::parse().command.unwrap_or(Command::Run);
+    let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_WORKERS));
+    let outcome = match tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build() {
+        Ok(runtime) => {
+            let outcome = runtime.block_on(execute(command, Environment::of_process()));
+            // A read of the terminal would otherwise keep the process alive.
+            runtime.shutdown_background();
+            outcome
+        }
+        Err(error) => {
+            Err(Problem::new(format!("cannot start: {error}"), "raise this user's limits on threads and open files"))
+        }
+    };
+    outcome.unwrap_or_else(|Problem { cause, fix }| {
+        eprintln!("error: {}\n  fix: {fix}", mask(&cause));
+        ExitCode::FAILURE
+    })
+}
+
+async fn execute(command: Command, environment: Environment) -> Result<ExitCode, Problem> {
+    log::start(environment.get("TALARIA_LOG").unwrap_or(if matches!(command, Command::Run) {
+        "info"
+    } else {
+        "error"
+    }))?;
+    let home = Home::locate(environment)?;
+    match command {
+        Command::Run => run::run(&home).await,
+        Command::Init(options) => init::run(&home, options).await,
+        Command::Chat(options) => chat::run(&home, options).await,
+        Command::Why(options) => why::run(&home, options).await,
+        Command::Status => status::run(&home).await,
+        Command::Usage(options) => usage::run(&home, options).await,
+        Command::Doctor => doctor::run(&home).await,
+    }
+}
+
+/// Prints a line. A reader that has gone, as `head` does, is no error.
+fn print(line: impl std::fmt::Display) {
+    let _ = writeln!(std::io::stdout(), "{line}");
+}
+
+fn exit_code(is_well: bool) -> ExitCode {
+    if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// Reports need only the database, so they work while the config is broken, which is when they are most wanted.
+fn existing_store(home: &Home) -> Result<(Store, jiff::tz::TimeZone), Problem> {
+    if !home.database().exists() {
+        let cause = format!("talaria has not run in {} yet", home.dir().display());
+        return Err(Problem::new(cause, "start it with `talaria run`, or set TALARIA_HOME to where it did"));
+    }
+    let settings = daemon::load(home).map(|profile| profile.settings).unwrap_or_default();
+    Ok((Store::open(&home.database())?, settings.zone()))
+}

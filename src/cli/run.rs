@@ -1,0 +1,17 @@
+//! `talaria run`.
+
+use std::process::ExitCode;
+
+use super::{init, prompts};
+use crate::config::Home;
+use crate::daemon::{self, Lock};
+use crate::message::Problem;
+
+pub async fn run(home: &Home) -> Result<ExitCode, Problem> {
+    home.create()?;
+    let lock = Lock::daemon(home.dir())?;
+    if prompts::is_possible() {
+        init::ask_for_what_is_missing(home).await?;
+    }
+    daemon::run(daemon::load(home)?, lock).await.map(|()| ExitCode::SUCCESS)
+}

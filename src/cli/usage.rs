@@ -1,0 +1,71 @@
+//! `talaria usage`.
+
+use std::process::ExitCode;
+
+use jiff::{Span, Timestamp};
+use serde_json::json;
+
+use super::{existing_store, print};
+use crate::config::Home;
+use crate::message::Problem;
+use crate::message::text::short_count;
+use crate::store::{Grouping, UsageFilter, UsageRow};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// How many days to cover, today included
+    #[arg(long, default_value_t = 30, value_parser = clap::value_parser!(i64).range(1..=36_500))]
+    days: i64,
+    /// person, chat, job, model or day; may be given more than once [default: person, model and day]
+    #[arg(long, value_parser = grouping)]
+    by: Vec<Grouping>,
+    /// One JSON object a line
+    #[arg(long)]
+    json: bool,
+}
+
+fn grouping(name: &str) -> Result<Grouping, String> {
+    let found = Grouping::ALL.into_iter().find(|by| by.name().eq_ignore_ascii_case(name));
+    found.ok_or_else(|| format!("usage is grouped by {}", Grouping::ALL.map(Grouping::name).join(", ")))
+}
+
+pub async fn run(home: &Home, Options { days, by, json }: Options) -> Result<ExitCode, Problem> {
+    let (store, zone) = existing_store(home)?;
+    let since = zone.to_datetime(Timestamp::now()).date().saturating_sub(Span::new().days(days - 1)).to_string();
+    let mut tables = Vec::new();
+    for by in if by.is_empty() { vec![Grouping::Person, Grouping::Model, Grouping::Day] } else { by } {
+        let rows = store.usage(by, UsageFilter { since: since.clone(), ..UsageFilter::default() }).await?;
+        if json {
+            rows.iter().for_each(|row| print(as_json(by, row)));
+        } else if !rows.is_empty() {
+            tables.push(table(by, &rows));
+        }
+    }
+    if !json {
+        print(if tables.is_empty() { format!("No such model calls since {since}.") } else { tables.join("\n\n") });
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn as_json(by: Grouping, row: &UsageRow) -> serde_json::Value {
+    let mut object = json!(row);
+    object["by"] = by.name().into();
+    object
+}
+
+fn table(by: Grouping, rows: &[UsageRow]) -> String {
+    let width = rows.iter().map(|row| row.name.chars().count()).max().unwrap_or(0).max(by.name().len());
+    let header =
+        format!("{:<width$}  {:>6}  {:>7}  {:>6}  {:>7}  cost", by.name(), "calls", "input", "cached", "output");
+    rows.iter().fold(header, |table, row| {
+        let (input, output) =
+            (short_count(row.input_tokens.unsigned_abs()), short_count(row.output_tokens.unsigned_abs()));
+        format!(
+            "{table}\n{:<width$}  {:>6}  {input:>7}  {:>5}%  {output:>7}  {}",
+            row.name,
+            row.calls,
+            row.cache_hit_percent(),
+            row.cost_in_words()
+        )
+    })
+}

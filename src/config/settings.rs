@@ -1,0 +1,119 @@
+//! What `config.yaml` can say. `config.example.yaml` explains each key.
+
+use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::num::NonZeroU32;
+use std::str::FromStr;
+
+use jiff::tz::TimeZone;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::values::{one_of, text_values};
+use super::{Budgets, Flag, Guardrails, IdList, ModelSettings, Zone};
+
+text_values!(Policy, ListenAddress);
+
+/// Everything but `platforms`, whose sections belong to the adapters.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Settings {
+    pub model: Option<ModelSettings>,
+    pub fallback_models: Vec<ModelSettings>,
+    pub side_model: Option<ModelSettings>,
+    pub guardrails: Guardrails,
+    pub budgets: Budgets,
+    pub timezone: Option<Zone>,
+    pub owners: IdList,
+    pub limits: Limits,
+    pub http: Http,
+}
+
+impl Settings {
+    pub fn zone(&self) -> TimeZone {
+        self.timezone.clone().map_or_else(|| TimeZone::try_system().unwrap_or(TimeZone::UTC), |zone| zone.0)
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Limits {
+    pub concurrent_turns: NonZeroU32,
+    pub messages_per_minute: NonZeroU32,
+    pub steps_per_turn: NonZeroU32,
+    pub observed_messages: u32,
+    pub context_tokens: NonZeroU32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        let count = |n| NonZeroU32::new(n).unwrap_or(NonZeroU32::MIN);
+        Self {
+            concurrent_turns: count(64),
+            messages_per_minute: count(20),
+            steps_per_turn: count(40),
+            observed_messages: 50,
+            context_tokens: count(200_000),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Http {
+    pub listen: ListenAddress,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ListenAddress(pub SocketAddr);
+
+impl Default for ListenAddress {
+    fn default() -> Self {
+        Self((Ipv4Addr::LOCALHOST, 8642).into())
+    }
+}
+
+impl FromStr for ListenAddress {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let address = text.to_socket_addrs().ok().and_then(|mut found| found.next());
+        address.map(Self).ok_or_else(|| format!("`{text}` is not an address and port such as 127.0.0.1:8642"))
+    }
+}
+
+/// Who may talk to the bot. Every platform's section has these keys.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct AccessSettings {
+    pub dm_policy: Policy,
+    pub allow_from: IdList,
+    pub group_policy: Policy,
+    pub group_allow_from: IdList,
+    pub require_mention: Flag,
+}
+
+impl Default for AccessSettings {
+    fn default() -> Self {
+        Self {
+            dm_policy: Policy::Allowlist,
+            allow_from: IdList::default(),
+            group_policy: Policy::Allowlist,
+            group_allow_from: IdList::default(),
+            require_mention: Flag(true),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Policy {
+    Allowlist,
+    Disabled,
+}
+
+impl FromStr for Policy {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        one_of(text, &[("allowlist", Self::Allowlist), ("disabled", Self::Disabled)])
+    }
+}

@@ -1,0 +1,175 @@
+//! Slash commands. Each is one row of `COMMANDS`, and returns its effect as changes that commit with its fate.
+
+mod basics;
+mod model;
+mod spending;
+
+use futures_util::future::BoxFuture;
+
+use super::Conversations;
+use crate::message::{Caller, Fate, LaneId, MenuEntry, Received, Role, Verdict};
+use crate::store::{self, Claim, Ending};
+
+macro_rules! run {
+    ($handler:path) => {
+        |conversations, invocation| Box::pin($handler(conversations, invocation))
+    };
+}
+
+static COMMANDS: &[Command] = &[
+    Command {
+        names: &["new", "reset"],
+        does: "Start a new conversation",
+        who: Who::SpeaksForChat,
+        when: When::InTurn,
+        run: run!(basics::new),
+    },
+    Command {
+        names: &["stop"],
+        does: "Stop the answer in progress",
+        who: Who::Anyone,
+        when: When::AtOnce,
+        run: run!(basics::stop),
+    },
+    Command {
+        names: &["status"],
+        does: "Show what I am doing",
+        who: Who::Anyone,
+        when: When::AtOnce,
+        run: run!(basics::status),
+    },
+    Command {
+        names: &["model"],
+        does: "Show or switch the model",
+        who: Who::Owners,
+        when: When::InTurn,
+        run: run!(model::model),
+    },
+    Command {
+        names: &["reasoning"],
+        does: "Set how hard the model thinks",
+        who: Who::Owners,
+        when: When::InTurn,
+        run: run!(model::reasoning),
+    },
+    Command {
+        names: &["usage"],
+        does: "Show spending and budgets",
+        who: Who::Anyone,
+        when: When::AtOnce,
+        run: run!(spending::usage),
+    },
+    Command {
+        names: &["context"],
+        does: "Show what fills my window",
+        who: Who::Anyone,
+        when: When::AtOnce,
+        run: run!(spending::context),
+    },
+    Command {
+        names: &["compress", "compact"],
+        does: "Summarise the conversation so far",
+        who: Who::SpeaksForChat,
+        when: When::InTurn,
+        run: run!(spending::compress),
+    },
+    Command {
+        names: &["help", "start", "commands"],
+        does: "List the commands",
+        who: Who::Anyone,
+        when: When::AtOnce,
+        run: run!(basics::help),
+    },
+];
+
+pub struct Command {
+    /// The first is the one shown.
+    names: &'static [&'static str],
+    does: &'static str,
+    who: Who,
+    pub when: When,
+    run: for<'a> fn(&'a Conversations, &'a Invocation<'a>) -> BoxFuture<'a, store::Result<Ending>>,
+}
+
+#[derive(Clone, Copy)]
+enum Who {
+    Anyone,
+    /// Anyone in their own private chat, and owners in a group.
+    SpeaksForChat,
+    Owners,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum When {
+    /// Overtakes the lane, so it must be quick, and either read-only or a stop.
+    AtOnce,
+    InTurn,
+}
+
+pub struct Invocation<'a> {
+    pub message: &'a Received,
+    pub caller: &'a Caller,
+    pub lane: &'a LaneId,
+    /// Held by a command that runs in its turn.
+    pub claim: Option<&'a Claim>,
+}
+
+pub fn menu() -> Vec<MenuEntry> {
+    COMMANDS.iter().map(|command| MenuEntry { name: command.names[0], description: command.does }).collect()
+}
+
+/// The name and the argument of what looks like a command, known or not. A path such as `/etc/hosts` does not.
+pub fn words(message: &Received) -> Option<(&str, &str)> {
+    let text = message.content()?.text.strip_prefix('/')?;
+    let (name, argument) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    is_name.then_some((name, argument.trim()))
+}
+
+pub fn of(message: &Received) -> Option<&'static Command> {
+    let (name, _) = words(message)?;
+    COMMANDS.iter().find(|command| command.names.iter().any(|known| known.eq_ignore_ascii_case(name)))
+}
+
+impl Command {
+    fn is_for(&self, caller: &Caller) -> bool {
+        match self.who {
+            Who::Anyone => true,
+            Who::SpeaksForChat => caller.speaks_for_chat(),
+            Who::Owners => caller.role == Role::Owner,
+        }
+    }
+
+    pub fn refusal(&self, message: &Received, caller: &Caller) -> Option<Ending> {
+        let name = self.names[0];
+        (!self.is_for(caller)).then(|| {
+            let verdict = Verdict::new(Fate::Refused, "command", format!("/{name} is for owners there"));
+            let verdict =
+                verdict.fix(format!("add \"{}\" to owners in config.yaml, if they should be one", caller.person));
+            Ending::from(verdict).replying(message, format!("Only my owner can use /{name} here."))
+        })
+    }
+
+    pub async fn run(&self, conversations: &Conversations, invocation: Invocation<'_>) -> store::Result<Ending> {
+        match self.refusal(invocation.message, invocation.caller) {
+            Some(refusal) => Ok(refusal),
+            None => (self.run)(conversations, &invocation).await,
+        }
+    }
+}
+
+impl Invocation<'_> {
+    fn argument(&self) -> &str {
+        words(self.message).map_or("", |(_, argument)| argument)
+    }
+
+    fn done(&self) -> Ending {
+        let name = of(self.message).map_or("", |command| command.names[0]);
+        Verdict::new(Fate::Answered, "command", format!("ran /{name}")).into()
+    }
+
+    fn reply(&self, text: impl Into<String>) -> Ending {
+        self.done().replying(self.message, text)
+    }
+}

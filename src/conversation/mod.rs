@@ -1,0 +1,44 @@
+//! Lanes, and what runs in them: turns and slash commands.
+//! Invariant: a lane does one thing at a time, in the order of arrival, and the store is its only queue.
+
+pub mod command;
+mod lanes;
+mod owners;
+mod turns;
+mod wording;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use jiff::tz::TimeZone;
+use tokio::sync::Semaphore;
+
+pub use lanes::{Lanes, Work};
+pub use owners::Owners;
+pub use turns::{Input, followers};
+
+use crate::agent::Agent;
+use crate::config::Profile;
+use crate::delivery::Outbox;
+use crate::model::Models;
+use crate::store::Store;
+
+/// What a profile's turns and commands share.
+pub struct Conversations {
+    store: Store,
+    agent: Agent,
+    models: Arc<Models>,
+    outbox: Arc<Outbox>,
+    zone: TimeZone,
+    /// Fair, so a turn that waits for one is not overtaken.
+    turn_slots: Semaphore,
+    model_is_failing: AtomicBool,
+}
+
+impl Conversations {
+    pub fn new(profile: &Profile, agent: Agent, models: Arc<Models>, outbox: Arc<Outbox>) -> Arc<Self> {
+        let turn_slots = Semaphore::new(profile.settings.limits.concurrent_turns.get() as usize);
+        let (store, zone) = (agent.store.clone(), profile.settings.zone());
+        Arc::new(Self { store, agent, models, outbox, zone, turn_slots, model_is_failing: AtomicBool::new(false) })
+    }
+}

@@ -1,0 +1,111 @@
+//! Who owns a profile, and how the first owner comes to.
+
+use async_trait::async_trait;
+use parking_lot::{Mutex, RwLock};
+
+use crate::config::{ConfigFile, Profile};
+use crate::message::text::one_line;
+use crate::message::*;
+use crate::store::{self, Store};
+
+const LONGEST_NAME: usize = 80;
+
+pub struct Owners {
+    people: RwLock<Vec<PersonId>>,
+    /// Lives as long as the process, or until it is used.
+    code: Mutex<Option<String>>,
+    file: ConfigFile,
+    store: Store,
+}
+
+impl Owners {
+    pub fn new(profile: &Profile, people: Vec<PersonId>, store: Store) -> Self {
+        Self { people: RwLock::new(people), code: Mutex::default(), file: profile.file.clone(), store }
+    }
+
+    pub fn first(&self) -> Option<PersonId> {
+        self.people.read().first().cloned()
+    }
+
+    /// Whoever sits at this machine speaks as the first owner.
+    pub fn local(&self) -> Caller {
+        let person = self.first().unwrap_or_else(PersonId::local);
+        Caller {
+            audience: Audience::person(&person),
+            person,
+            name: "the owner".into(),
+            role: Role::Owner,
+            setting: ChatKind::Private,
+        }
+    }
+
+    /// Who sent a message, as of now. `chat` is the first id that its chat had.
+    pub fn caller(&self, Inbound { chat: Chat { platform, kind, .. }, sender, .. }: &Inbound, chat: &ChatId) -> Caller {
+        if sender.kind == SenderKind::Local {
+            return self.local();
+        }
+        let person = PersonId::on(platform, &sender.id);
+        let is_owner = sender.kind == SenderKind::Person && self.people.read().contains(&person);
+        let audience = match kind {
+            ChatKind::Private => Audience::person(&person),
+            ChatKind::Group => Audience::group(platform, chat),
+        };
+        Caller {
+            person,
+            name: display_name(&sender.name),
+            role: if is_owner { Role::Owner } else { Role::Member },
+            audience,
+            setting: *kind,
+        }
+    }
+
+    /// The code that makes its first bearer the owner. There is none once there is an owner.
+    pub fn claim_code(&self) -> Option<String> {
+        let mut code = self.code.lock();
+        if code.is_none() && self.first().is_none() {
+            *code = getrandom::u64().and_then(|high| Ok(format!("{high:016x}{:016x}", getrandom::u64()?))).ok();
+        }
+        code.clone()
+    }
+
+    pub fn is_claim_code(&self, given: &str) -> bool {
+        self.code.lock().as_deref() == Some(given)
+    }
+
+    /// Written to the config, where the owner can see it and change it.
+    pub async fn claim(&self, person: PersonId) -> Result<(), Problem> {
+        let (file, owners) = (self.file.clone(), serde_json::json!([person]));
+        let saved = tokio::task::spawn_blocking(move || file.save(&[("owners", owners)])).await;
+        saved.map_err(|error| Problem::new(error.to_string(), "open the link again"))??;
+        *self.code.lock() = None;
+        self.people.write().push(person);
+        Ok(self.inherit_local().await?)
+    }
+
+    /// What was said at the terminal before there was an owner becomes the first owner's.
+    pub async fn inherit_local(&self) -> store::Result<()> {
+        let Some(first) = self.first() else { return Ok(()) };
+        self.store.merge_audience(Audience::person(&PersonId::local()), Audience::person(&first)).await
+    }
+}
+
+#[async_trait]
+impl OwnerContact for Owners {
+    async fn private_chat(&self) -> Option<Recipient> {
+        let people = self.people.read().clone();
+        for person in people {
+            let places = self.store.places_of(&Audience::person(&person)).await.ok()?;
+            let on_their_platform =
+                |place: &Recipient| person.as_str().split(':').next() == Some(place.chat.platform.as_str());
+            if let Some(place) = places.into_iter().find(on_their_platform) {
+                return Some(place);
+            }
+        }
+        None
+    }
+}
+
+/// People choose their own names, so a name cannot hold the marks that frame a message for the model.
+pub fn display_name(name: &str) -> String {
+    one_line(&name.replace(['[', ']', ':', '"'], " "), LONGEST_NAME)
+}

@@ -1,0 +1,129 @@
+//! Runs a turn for a lane: hands its messages to the agent, shows progress, and says how it ended.
+
+use std::sync::atomic::Ordering;
+
+use async_trait::async_trait;
+
+use super::owners::display_name;
+use super::{Conversations, command, wording};
+use crate::agent::{Finished, Steering, Submission, TurnEnd};
+use crate::message::text::excerpt;
+use crate::message::*;
+use crate::store::{self, Change, Claim, Ending, Queued};
+
+const LONGEST_QUOTE: usize = 1000;
+/// The most messages that a turn takes in at once. The rest wait for its next step, or for the next turn.
+const MOST_FOLLOWERS: usize = 20;
+
+/// A message, with its attachments turned into what a model can take.
+pub struct Input {
+    pub message: Received,
+    pub text: String,
+    pub images: Vec<Image>,
+}
+
+/// What the sender of `head` has added since, up to the next command, which must see the turn before it finished.
+pub fn followers(head: &Received, queue: Vec<Queued>) -> impl Iterator<Item = Received> {
+    let waiting =
+        queue.into_iter().filter(|queued| queued.message.id > head.id && queued.turn.is_none() && !queued.stopped);
+    let before_a_command = waiting.map(|queued| queued.message).take_while(|message| command::of(message).is_none());
+    before_a_command.filter(|message| message.inbound.sender.id == head.inbound.sender.id).take(MOST_FOLLOWERS)
+}
+
+impl Conversations {
+    /// `inputs` is empty for a turn that is being resumed.
+    pub async fn answer(&self, claim: Claim, caller: Caller, inputs: Vec<Input>) -> store::Result<Ending> {
+        let head = &claim.head.message;
+        let draft = self.outbox.draft(head.id, head.recipient(), claim.draft.clone());
+        let submission = submission(&claim, caller, inputs.into_iter().map(|input| self.said(input)).collect(), &draft);
+        let turn = async {
+            let _slot = self.turn_slots.acquire().await;
+            let finished =
+                Box::pin(self.agent.run(submission, &MoreFromSender { conversations: self, claim: &claim })).await?;
+            self.note_health(&finished.end).await?;
+            Ok(ending(finished, head, &draft).await)
+        };
+        tokio::select! {
+            biased;
+            ending = turn => ending,
+            never = draft.show() => match never {},
+        }
+    }
+
+    fn said(&self, Input { message, text, images }: Input) -> Said {
+        let Inbound { chat, sender, sent_at, .. } = &message.inbound;
+        let quote = message.content().and_then(|content| content.quote.as_ref());
+        Said {
+            message: message.id,
+            local_time: sent_at.to_zoned_datetime(self.zone.clone()).strftime("%a %Y-%m-%d %H:%M %Z").to_string(),
+            speaker: (chat.kind == ChatKind::Group).then(|| display_name(&sender.name)),
+            quote: quote.map(|quote| Quote {
+                speaker: display_name(&quote.speaker),
+                text: excerpt(&quote.text, LONGEST_QUOTE),
+            }),
+            text,
+            images,
+        }
+    }
+
+    /// Lets `talaria status` say that the model is failing, and that it has recovered.
+    async fn note_health(&self, end: &TurnEnd) -> store::Result<()> {
+        let state = match end {
+            TurnEnd::Failed(error) if error.failure.calls_for_fallback() => Err(error.problem.clone()),
+            TurnEnd::Answered if self.model_is_failing.load(Ordering::Relaxed) => self.models.readiness(),
+            TurnEnd::Failed(_) | TurnEnd::Answered | TurnEnd::OutOfSteps => return Ok(()),
+        };
+        self.model_is_failing.store(state.is_err(), Ordering::Relaxed);
+        self.store.set_health("model", state).await.map(drop)
+    }
+}
+
+pub(super) fn submission<'a>(
+    claim: &Claim,
+    caller: Caller,
+    input: Vec<Said>,
+    progress: &'a dyn Progress,
+) -> Submission<'a> {
+    let head = &claim.head.message;
+    Submission { turn: head.id, lease: claim.lease.clone(), caller, job: None, to: head.recipient(), input, progress }
+}
+
+async fn ending(Finished { end, mut changes }: Finished, head: &Received, draft: &dyn Progress) -> Ending {
+    let (sentence, problem) = match &end {
+        TurnEnd::Answered => {
+            return Ending { verdict: Verdict::new(Fate::Answered, "agent", "the model answered"), changes };
+        }
+        TurnEnd::OutOfSteps => {
+            (wording::OUT_OF_STEPS, Problem::new("the turn used all its steps", "raise limits.steps_per_turn"))
+        }
+        TurnEnd::Failed(error) => (wording::sentence(&error.failure), error.problem.clone()),
+    };
+    tracing::warn!(chat = %head.inbound.chat.id, "a turn failed: {problem}");
+    changes.push(Change::Say(Outgoing {
+        replaces: draft.finish().await,
+        ..Outgoing::plain(head.id, head.recipient(), sentence)
+    }));
+    Ending { verdict: Verdict::failed("agent", problem), changes }
+}
+
+struct MoreFromSender<'a> {
+    conversations: &'a Conversations,
+    claim: &'a Claim,
+}
+
+#[async_trait]
+impl Steering for MoreFromSender<'_> {
+    /// Only whole texts steer. Anything else needs the `gather` and `media` stages, and so a turn of its own.
+    async fn waiting(&self) -> store::Result<Vec<Said>> {
+        let queue = self.conversations.store.queue(&self.claim.lease.lane).await?;
+        let steers = |message: Received| {
+            let text = message
+                .content()
+                .filter(|content| content.attachments.is_empty() && !content.more_coming)?
+                .text
+                .clone();
+            Some(self.conversations.said(Input { message, text, images: Vec::new() }))
+        };
+        Ok(followers(&self.claim.head.message, queue).map_while(steers).collect())
+    }
+}

@@ -1,0 +1,98 @@
+//! Checks a profile's config whole, and builds the parts that do not run by themselves.
+
+use std::sync::Arc;
+
+use crate::config::{AccessSettings, Home, Keys, Profile, Settings, SetupError};
+use crate::conversation::Owners;
+use crate::message::text::nearest;
+use crate::message::{PersonId, PlatformName, Problem};
+use crate::model::{Ledger, Models};
+use crate::pipeline::Policies;
+use crate::platform::{KINDS, Kind, Platform};
+use crate::store::Store;
+use crate::tool::{self, Toolbox};
+
+pub fn config_keys() -> Keys {
+    let section = |kind: &Kind| (kind.keys)().and(Keys::of::<AccessSettings>()).under(kind.name).under("platforms");
+    KINDS.iter().map(section).fold(Keys::of::<Settings>(), Keys::and)
+}
+
+pub fn load(home: &Home) -> Result<Profile, Problem> {
+    home.default_profile(&config_keys())
+}
+
+type Built = Result<Arc<dyn Platform>, Problem>;
+
+pub struct Parts {
+    pub store: Store,
+    pub owners: Arc<Owners>,
+    pub models: Arc<Models>,
+    pub policies: Policies,
+    /// Those that have a config section or a secret.
+    pub platforms: Vec<(&'static Kind, Built)>,
+}
+
+impl Parts {
+    /// Fails on an invalid config or an unusable database. A part that only lacks a secret says so itself.
+    pub fn of(profile: &Profile) -> Result<Self, Problem> {
+        let (mut policies, mut platforms) = (Policies::new(), Vec::new());
+        for kind in KINDS {
+            let policy = policy(profile, kind)?;
+            if policy.is_some() || profile.secrets.has(kind.secret) {
+                platforms.push((kind, SetupError::tolerate((kind.build)(profile))?));
+                policies.insert(PlatformName::new(kind.name), policy.unwrap_or_default());
+            }
+        }
+        let people = profile
+            .settings
+            .owners
+            .0
+            .iter()
+            .map(|owner| Self::owner(owner).map_err(|fault| profile.file.blame(&["owners"], &fault)));
+        let people = people.collect::<Result<_, _>>()?;
+        let store = Store::open(&profile.database())?;
+        let owners = Arc::new(Owners::new(profile, people, store.clone()));
+        let ledger =
+            Ledger::new(store.clone(), profile.settings.budgets.clone(), profile.settings.zone(), owners.clone());
+        let parts = Self { models: Arc::new(Models::of(profile, ledger)?), store, owners, policies, platforms };
+        parts.check_guardrails(profile)?;
+        Ok(parts)
+    }
+
+    pub fn owner(written: &str) -> Result<PersonId, String> {
+        let (platform, id) = written.split_once(':').unwrap_or(("", written));
+        let kind = KINDS.iter().find(|kind| kind.name.eq_ignore_ascii_case(platform)).ok_or_else(|| {
+            format!("`{written}` does not name its platform; write it as \"{}:{id}\", with no space", KINDS[0].name)
+        })?;
+        (kind.check_id)(id).map_err(|fault| format!("`{written}`: {fault}"))?;
+        Ok(PersonId::new(format!("{}:{id}", kind.name)))
+    }
+
+    pub fn tools(&self) -> Toolbox {
+        Toolbox::new(tool::built_in(&self.store))
+    }
+
+    fn check_guardrails(&self, profile: &Profile) -> Result<(), Problem> {
+        let (guardrails, tools) = (&profile.settings.guardrails, self.tools());
+        let known = || tools.specs().iter().map(|spec| spec.name.as_str());
+        let prerequisites = guardrails.prerequisites.iter().flat_map(|(tool, needed)| needed.0.iter().chain([tool]));
+        let Some(unknown) =
+            guardrails.required_steps.0.iter().chain(prerequisites).find(|name| !known().any(|tool| tool == *name))
+        else {
+            return Ok(());
+        };
+        let hint = nearest(unknown, known()).map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default();
+        Err(profile.file.blame(&["guardrails"], &format!("there is no tool `{unknown}`{hint}")))
+    }
+}
+
+fn policy(profile: &Profile, kind: &Kind) -> Result<Option<AccessSettings>, Problem> {
+    let Some(policy) = profile.file.section::<AccessSettings>(&["platforms", kind.name])? else { return Ok(None) };
+    for (key, ids) in [("allow_from", &policy.allow_from), ("group_allow_from", &policy.group_allow_from)] {
+        for id in &ids.0 {
+            (kind.check_id)(id)
+                .map_err(|fault| profile.file.blame(&["platforms", kind.name, key], &format!("`{id}`: {fault}")))?;
+        }
+    }
+    Ok(Some(policy))
+}

@@ -1,0 +1,101 @@
+//! What a chat sees while a turn runs: that the bot is typing, then the answer as it grows. All of it is best-effort.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use tokio::sync::{Mutex, watch};
+use tokio::time::sleep;
+
+use super::channel::Channel;
+use super::{Outbox, render};
+use crate::config::mask;
+use crate::message::{InboxId, MessageId, Progress, Recipient};
+use crate::store::Change;
+
+/// An answer that takes less than this needs no sign of life.
+const TYPING_AFTER: Duration = Duration::from_millis(250);
+const TYPING_EVERY: Duration = Duration::from_millis(4500);
+const FIRST_DRAFT_AFTER: Duration = Duration::from_secs(1);
+const CURSOR: &str = " …";
+
+pub struct Draft<'a> {
+    outbox: &'a Outbox,
+    turn: InboxId,
+    to: Recipient,
+    text: watch::Sender<String>,
+    /// Held during a send, so that the answer can neither miss a new draft's id nor be overwritten by a late edit.
+    message: Mutex<Option<MessageId>>,
+}
+
+impl Outbox {
+    /// `left_over` is the draft that this turn had before a restart.
+    pub fn draft(&self, turn: InboxId, to: Recipient, left_over: Option<MessageId>) -> Draft<'_> {
+        Draft { outbox: self, turn, to, text: watch::Sender::default(), message: Mutex::new(left_over) }
+    }
+}
+
+impl Draft<'_> {
+    /// Keeps the chat up to date for as long as it is polled.
+    pub async fn show(&self) -> Infallible {
+        if let Some(channel) = self.outbox.channel(&self.to.chat) {
+            sleep(TYPING_AFTER).await;
+            tokio::join!(Box::pin(self.keep_typing(channel)), Box::pin(self.keep_editing(channel)));
+        }
+        std::future::pending().await
+    }
+
+    async fn keep_typing(&self, channel: &Channel) {
+        while channel.platform.typist().is_some() {
+            channel.show_typing(&self.to).await;
+            sleep(TYPING_EVERY).await;
+        }
+    }
+
+    async fn keep_editing(&self, channel: &Channel) {
+        let interval = channel.steady_interval(&self.to.chat).max(FIRST_DRAFT_AFTER);
+        let (mut text, mut shown) = (self.text.subscribe(), String::new());
+        while channel.platform.editor().is_some() && text.wait_for(|text| !text.is_empty()).await.is_ok() {
+            sleep(if shown.is_empty() { FIRST_DRAFT_AFTER } else { interval }).await;
+            self.update(channel, &mut shown).await;
+        }
+    }
+
+    async fn update(&self, channel: &Channel, shown: &mut String) {
+        let mut message = self.message.lock().await;
+        let written = mask(&self.text.borrow()).into_owned();
+        if written.trim().is_empty() {
+            return shown.clear();
+        }
+        let mut rich = render(&written);
+        rich.text.push_str(CURSOR);
+        let Some(first_part) = channel.parts(&rich).into_iter().next() else { return };
+        // A draft must not overtake an earlier answer that is still on its way.
+        let must_wait = self.outbox.is_sending_to(&self.to.chat);
+        if first_part.text == *shown || must_wait || !channel.take_turn_now(&self.to.chat) {
+            return;
+        }
+        if let Ok(draft) = channel.put(&self.to, message.as_ref(), &first_part).await {
+            *shown = first_part.text;
+            if message.replace(draft.clone()).as_ref() != Some(&draft) {
+                let _ = self.outbox.store.apply(vec![Change::SetDraft { turn: self.turn, draft }]).await;
+            }
+        }
+    }
+}
+
+#[async_trait]
+impl Progress for Draft<'_> {
+    fn text(&self, delta: &str) {
+        self.text.send_modify(|text| text.push_str(delta));
+    }
+
+    fn restart(&self) {
+        self.text.send_modify(String::clear);
+    }
+
+    async fn finish(&self) -> Option<MessageId> {
+        self.restart();
+        self.message.lock().await.take()
+    }
+}

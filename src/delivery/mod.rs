@@ -1,0 +1,14 @@
+//! Gets what the outbox holds into its chat: rendered, split, paced and retried.
+//! Invariant: asks a platform what it can do, never what it is called.
+
+mod channel;
+mod draft;
+mod markdown;
+mod outbox;
+mod split;
+mod table;
+
+pub use draft::Draft;
+pub use markdown::render;
+pub use outbox::Outbox;
+pub use split::split;

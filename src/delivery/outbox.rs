@@ -1,0 +1,147 @@
+//! Drains each chat's outbox in order. One chat's trouble delays no other.
+//! Going on without the record of a send would repeat the send, so a failing store is waited for.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::channel::{Channel, LONGEST_HOLD};
+use super::render;
+use crate::config::mask;
+use crate::message::{Chat, MessageId, PlatformName, Problem, Recipient, RichText, Verdict, Wording};
+use crate::platform::{Platform, SendError};
+use crate::store::{self, Change, Parcel, Store};
+use crate::task::{Backoff, Drains, persist};
+
+const KEEP_TRYING: Duration = Duration::from_secs(86_400);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+
+pub struct Outbox {
+    pub(super) store: Store,
+    channels: HashMap<PlatformName, Channel>,
+    drains: Arc<Drains<Chat>>,
+}
+
+impl Outbox {
+    pub fn new(store: Store, platforms: impl IntoIterator<Item = (PlatformName, Arc<dyn Platform>)>) -> Arc<Self> {
+        let channels = platforms.into_iter().map(|(name, platform)| (name, Channel::new(platform))).collect();
+        let outbox = Arc::new(Self { store, channels, drains: Drains::new() });
+        let watcher = Arc::downgrade(&outbox);
+        outbox.store.watch_outbox(move |chat| watcher.upgrade().iter().for_each(|outbox| outbox.wake(chat)));
+        outbox
+    }
+
+    /// Takes up what an earlier run left unsent.
+    pub async fn resume(self: &Arc<Self>) -> store::Result<()> {
+        self.store.waiting_chats().await?.iter().for_each(|chat| self.wake(chat));
+        Ok(())
+    }
+
+    /// Whether this process answers in `chat`. The daemon and each open terminal share one database.
+    pub fn serves(&self, chat: &Chat) -> bool {
+        self.channel(chat).is_some()
+    }
+
+    pub async fn idle(&self) {
+        self.drains.idle().await;
+    }
+
+    pub(super) fn is_sending_to(&self, chat: &Chat) -> bool {
+        self.drains.is_busy(chat)
+    }
+
+    pub(super) fn channel(&self, chat: &Chat) -> Option<&Channel> {
+        self.channels.get(&chat.platform).filter(|channel| channel.platform.serves(&chat.id))
+    }
+
+    fn wake(self: &Arc<Self>, chat: &Chat) {
+        let outbox = self.clone();
+        self.drains.wake(chat, move |chat, _| outbox.clone().drain(chat));
+    }
+
+    async fn drain(self: Arc<Self>, chat: Chat) {
+        let Some(channel) = self.channel(&chat) else { return };
+        let mut backoff = Backoff::up_to(LONGEST_PAUSE);
+        while let Some(parcel) = persist(|| self.store.next_parcel(&chat)).await {
+            if let Ok(wait) = Duration::try_from(parcel.not_before.duration_since(Timestamp::now())) {
+                tokio::time::sleep(wait).await;
+            }
+            let (problem, pause) = match self.send(channel, &parcel).await {
+                Ok(()) => {
+                    persist(|| self.store.remove_parcel(&parcel, None)).await;
+                    backoff.reset();
+                    continue;
+                }
+                Err(SendError::Moved(to)) if to != chat.id => {
+                    persist(|| self.store.apply(vec![Change::MoveChat { from: chat.clone(), to: to.clone() }])).await;
+                    continue;
+                }
+                Err(SendError::Moved(_)) => {
+                    (Problem::new("the chat has moved to itself", "report this to the platform"), None)
+                }
+                Err(SendError::RetryAfter(wait)) => {
+                    let cause = format!("the platform asked for a pause of {} seconds", wait.as_secs());
+                    (
+                        Problem::new(cause, "lower sends_per_second"),
+                        Some(wait.clamp(Duration::from_secs(1), LONGEST_HOLD)),
+                    )
+                }
+                Err(SendError::Passing(problem)) => (problem, Some(backoff.pause())),
+                Err(SendError::Permanent(problem) | SendError::Markup(problem)) => (problem, None),
+            };
+            self.set_back(&parcel, problem, pause).await;
+        }
+    }
+
+    async fn set_back(&self, parcel: &Parcel, problem: Problem, pause: Option<Duration>) {
+        let (now, chat) = (Timestamp::now(), &parcel.outgoing.to.chat.id);
+        if let Some(pause) = pause.filter(|_| now < parcel.queued_at + KEEP_TRYING) {
+            tracing::warn!(%chat, "a reply waits: {}", problem.cause);
+            persist(|| self.store.postpone(parcel.id, now + pause, problem.cause.clone())).await;
+        } else {
+            tracing::warn!(%chat, "a reply cannot be delivered: {problem}");
+            let verdict = Verdict::failed("delivery", problem);
+            persist(|| self.store.remove_parcel(parcel, Some(verdict.clone()))).await;
+        }
+    }
+
+    async fn send(&self, channel: &Channel, parcel: &Parcel) -> Result<(), SendError> {
+        let Parcel { outgoing, .. } = parcel;
+        let parts = channel.parts(&match &outgoing.wording {
+            Wording::Markdown(text) => render(&mask(text)),
+            Wording::Plain(text) => RichText::plain(mask(text)),
+        });
+        let following = Recipient { reply_to: None, ..outgoing.to.clone() };
+        for (sent, part) in (1..).zip(&parts).skip(parcel.parts_sent as usize) {
+            let (to, replaces) =
+                if sent == 1 { (&outgoing.to, outgoing.replaces.as_ref()) } else { (&following, None) };
+            send_part(channel, to, replaces, part).await?;
+            if (sent as usize) < parts.len() {
+                persist(|| self.store.record_parts_sent(parcel.id, sent)).await;
+            }
+        }
+        Ok(())
+    }
+}
+
+async fn send_part(
+    channel: &Channel,
+    to: &Recipient,
+    mut replaces: Option<&MessageId>,
+    part: &RichText,
+) -> Result<(), SendError> {
+    channel.wait_for_turn(&to.chat).await;
+    match channel.put(to, replaces, part).await {
+        Err(SendError::Markup(_)) if !part.spans.is_empty() => {
+            // Spelling out the links may take it past the limit.
+            for piece in channel.parts(&RichText::plain(part.unstyled())) {
+                channel.wait_for_turn(&to.chat).await;
+                channel.put(to, replaces.take(), &piece).await?;
+            }
+            Ok(())
+        }
+        sent => sent.map(drop),
+    }
+}

@@ -1,0 +1,30 @@
+//! A messaging gateway: platform adapters feed an ordered pipeline into one small agent loop.
+//!
+//! A module uses only those on later lines of this list, and those on one line do not know each other.
+//!
+//! 1. [`cli`]
+//! 1. [`daemon`]
+//! 1. [`http`]
+//! 1. [`pipeline`]
+//! 1. [`conversation`]
+//! 1. [`agent`], [`delivery`]
+//! 1. [`tool`]
+//! 1. [`platform`], [`model`]
+//! 1. [`store`]
+//! 1. [`config`]
+//! 1. [`message`], [`task`]
+
+pub mod agent;
+pub mod cli;
+pub mod config;
+pub mod conversation;
+pub mod daemon;
+pub mod delivery;
+pub mod http;
+pub mod message;
+pub mod model;
+pub mod pipeline;
+pub mod platform;
+pub mod store;
+pub mod task;
+pub mod tool;

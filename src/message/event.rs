@@ -1,0 +1,173 @@
+//! What a conversation's log holds. These types are stored, so their serialised form is a data format.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{InboxId, Quote};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    Said(Said),
+    /// Group talk since the last turn that was not meant for the bot.
+    Overheard(Vec<Remark>),
+    Replied(Reply),
+    ToolAnswered(ToolResult),
+    /// Something that the model should know and that nobody said, such as that a turn was stopped.
+    Note(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Said {
+    pub message: InboxId,
+    /// Already in the profile's time zone, so that changing the zone rewrites no earlier request.
+    pub local_time: String,
+    /// Named in groups only.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub speaker: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub quote: Option<Quote>,
+    pub text: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Image {
+    pub media_type: String,
+    pub base64: String,
+}
+
+impl Image {
+    pub fn data_url(&self) -> String {
+        format!("data:{};base64,{}", self.media_type, self.base64)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Remark {
+    pub message: InboxId,
+    pub speaker: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    pub text: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<ToolCall>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub native: Option<Native>,
+    /// How much of the window this and all before it filled, by the provider's count; zero if it gave none.
+    #[serde(default)]
+    pub context_tokens: u32,
+}
+
+/// Reasoning and signatures exactly as a provider sent them. They go back to the model that made them and no other.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Native {
+    pub model: String,
+    pub data: Value,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// Once stored, always a JSON object.
+    pub arguments: String,
+    /// Why the call must not run. The model is told this instead of a result.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub flaw: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolResult {
+    pub call_id: String,
+    pub name: String,
+    pub text: String,
+    pub is_error: bool,
+}
+
+impl ToolResult {
+    pub fn ok(call: &ToolCall, text: impl Into<String>) -> Self {
+        Self { call_id: call.id.clone(), name: call.name.clone(), text: text.into(), is_error: false }
+    }
+
+    pub fn error(call: &ToolCall, why: impl std::fmt::Display) -> Self {
+        Self { is_error: true, ..Self::ok(call, format!("Error: {why}")) }
+    }
+
+    pub fn unknown(call: &ToolCall) -> Self {
+        Self::error(call, "the call was interrupted, so its outcome is unknown. Check before repeating it.")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    /// A JSON Schema for an object.
+    pub parameters: Value,
+}
+
+/// What opens every request of a conversation. It is stored, so that the provider's cache outlives a restart.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Prompt {
+    pub system: String,
+    pub tools: Vec<ToolSpec>,
+    /// A digest of the settings that it was built from. When they change it is built again.
+    pub basis: u64,
+}
+
+/// Which part of a log the model sees. Compaction moves these marks, and never touches the log.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct View {
+    /// Earlier entries are left out, and `summary` stands for them.
+    pub from: i64,
+    pub summary: Option<String>,
+    /// Earlier tool results are dropped, and their calls kept.
+    pub results_from: i64,
+    /// Earlier images are dropped.
+    pub images_from: i64,
+    /// The first entry since what precedes it was last rewritten. Signed reasoning and token counts from before
+    /// describe a request that is no longer sent.
+    pub rewritten_at: i64,
+    /// Texts before this entry are shortened to this many characters.
+    pub clip: Option<(i64, usize)>,
+    /// Turns that the provider would not accept.
+    pub withdrawn: Vec<InboxId>,
+    /// The tokens that a request may have, where an overflow has shown that to be fewer than believed.
+    pub room: Option<u32>,
+    /// The fallback model that the chat has been told about.
+    pub fallback: Option<String>,
+}
+
+/// How hard a model thinks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Effort {
+    Off,
+    Low,
+    Medium,
+    High,
+}
+
+impl Effort {
+    pub const NAMES: [(&str, Self); 4] =
+        [("off", Self::Off), ("low", Self::Low), ("medium", Self::Medium), ("high", Self::High)];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES.iter().find(|(_, effort)| *effort == self).map_or("", |(name, _)| name)
+    }
+}
+
+/// What `/model` and `/reasoning` have set for a lane.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ModelChoice {
+    /// As `provider:name`.
+    pub model: Option<String>,
+    pub effort: Option<Effort>,
+}

@@ -1,0 +1,124 @@
+//! Who and where. Each id has a type of its own, because a swapped pair of strings would answer the wrong person.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+macro_rules! text_ids {
+    ($($(#[$doc:meta])* $name:ident),* $(,)?) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+        #[serde(transparent)]
+        pub struct $name(String);
+
+        impl $name {
+            pub fn new(id: impl ToString) -> Self {
+                Self(id.to_string())
+            }
+
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+    )*};
+}
+
+text_ids! {
+    ProfileName,
+    PlatformName,
+    /// The bot's own account on a platform.
+    AccountId,
+    ChatId,
+    ThreadId,
+    MessageId,
+    /// A sender as the platform numbers them.
+    UserId,
+    /// A sender across platforms, as `owners` lists them: `telegram:1001`.
+    PersonId,
+    /// Whose data something is: one person's private chats, or one group.
+    Audience,
+    /// One chat, or one topic in it. Its messages are handled one turn at a time.
+    LaneId,
+}
+
+/// A stored inbound message. A turn goes by the id of the message that began it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct InboxId(pub i64);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ConversationId(pub i64);
+
+impl PersonId {
+    pub fn on(platform: &PlatformName, user: &UserId) -> Self {
+        Self(format!("{platform}:{user}"))
+    }
+
+    /// Whoever sits at the terminal while the profile has no owner.
+    pub fn local() -> Self {
+        Self::new("local")
+    }
+}
+
+impl Audience {
+    pub fn person(person: &PersonId) -> Self {
+        Self(format!("person:{person}"))
+    }
+
+    pub fn group(platform: &PlatformName, chat: &ChatId) -> Self {
+        Self(format!("group:{platform}:{chat}"))
+    }
+}
+
+impl LaneId {
+    pub fn at(platform: &PlatformName, chat: &ChatId, thread: Option<&ThreadId>) -> Self {
+        match thread {
+            Some(thread) => Self(format!("{platform}:{chat}:{thread}")),
+            None => Self(format!("{platform}:{chat}")),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ChatKind {
+    #[default]
+    Private,
+    Group,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Chat {
+    pub platform: PlatformName,
+    pub id: ChatId,
+    pub kind: ChatKind,
+}
+
+/// What an admitted sender may do. A stranger has no role, and never gets past the `access` stage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Owner,
+    Member,
+}
+
+/// On whose behalf a command or a turn runs.
+#[derive(Clone, Debug)]
+pub struct Caller {
+    pub person: PersonId,
+    pub name: String,
+    pub role: Role,
+    pub audience: Audience,
+    pub setting: ChatKind,
+}
+
+impl Caller {
+    /// Whether they may change things for everyone in this chat.
+    pub fn speaks_for_chat(&self) -> bool {
+        self.role == Role::Owner || self.setting == ChatKind::Private
+    }
+}

@@ -1,0 +1,21 @@
+//! The vocabulary that every other module shares, and the traits through which lower modules call up.
+//! Invariant: no I/O.
+
+mod event;
+mod fate;
+mod ids;
+mod inbound;
+mod money;
+mod outbound;
+mod rich_text;
+pub mod text;
+mod upcalls;
+
+pub use event::*;
+pub use fate::*;
+pub use ids::*;
+pub use inbound::*;
+pub use money::*;
+pub use outbound::*;
+pub use rich_text::*;
+pub use upcalls::*;

@@ -1,0 +1,74 @@
+//! Measuring and shortening text without cutting inside a character.
+
+use std::borrow::Cow;
+
+pub fn utf16_len(text: &str) -> usize {
+    text.chars().map(char::len_utf16).sum()
+}
+
+/// At most `max` characters, the last of them an ellipsis if any were left out.
+pub fn excerpt(text: &str, max: usize) -> String {
+    if text.chars().nth(max).is_none() {
+        return text.to_owned();
+    }
+    text.chars().take(max.saturating_sub(1)).chain(['…']).collect()
+}
+
+/// An excerpt with each run of white space or control characters turned into one space.
+pub fn one_line(text: &str, max: usize) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    excerpt(&words.take(max).collect::<Vec<_>>().join(" "), max)
+}
+
+/// At most about `max` characters: the start and the end, and between them how much is missing.
+pub fn head_and_tail(text: &str, max: usize) -> Cow<'_, str> {
+    let length = if text.len() <= max { 0 } else { text.chars().count() };
+    if length <= max {
+        return text.into();
+    }
+    let (head, tail) = (max - max / 4, max / 4);
+    let (start, end): (String, String) =
+        (text.chars().take(head).collect(), text.chars().skip(length - tail).collect());
+    format!("{start}\n[… {} characters left out …]\n{end}", length - max).into()
+}
+
+/// A guess that is a little high for prose in most scripts.
+pub fn tokens_in(text: &str) -> u32 {
+    let ascii = text.bytes().filter(u8::is_ascii).count();
+    u32::try_from(ascii * 2 / 7 + (text.len() - ascii) / 3 + 1).unwrap_or(u32::MAX)
+}
+
+/// `950`, `12.3K`, `4.5M`.
+pub fn short_count(count: u64) -> String {
+    match count {
+        0..1_000 => count.to_string(),
+        1_000..999_950 => format!("{:.1}K", count as f64 / 1e3),
+        _ => format!("{:.1}M", count as f64 / 1e6),
+    }
+}
+
+/// The candidate that looks most like `word`, if any looks much like it.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    let scored = candidates.into_iter().map(|candidate| (strsim::jaro_winkler(&word, candidate), candidate));
+    scored.filter(|(score, _)| *score > 0.75).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn caps_count_characters_at_every_byte_offset() {
+        for shift in 0..4 {
+            let text = "a".repeat(shift) + &"漢😀".repeat(50);
+            for max in 1..20 {
+                let short = one_line(&text, max);
+                assert_eq!(short.chars().count(), max);
+                assert!(text.starts_with(short.trim_end_matches('…')));
+            }
+        }
+        assert_eq!(excerpt("漢字", 2), "漢字");
+        assert_eq!(one_line(" a\r\n\u{1b}b ", 9), "a b");
+    }
+}

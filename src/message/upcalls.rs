@@ -1,0 +1,51 @@
+//! The traits through which lower modules reach higher ones.
+
+use async_trait::async_trait;
+
+use super::{AccountId, Inbound, MessageId, Problem, Recipient};
+
+/// Where an adapter hands in what it receives.
+#[async_trait]
+pub trait Inbox: Send + Sync {
+    /// Returns once the events would survive a power cut. Only then may the platform be told that they arrived.
+    async fn accept(&self, account: &AccountId, events: Vec<Inbound>) -> Result<(), Problem>;
+
+    /// Says that the link works.
+    async fn connected(&self, identity: &Identity);
+}
+
+/// Finds where an owner can be told something unasked.
+#[async_trait]
+pub trait OwnerContact: Send + Sync {
+    async fn private_chat(&self) -> Option<Recipient>;
+}
+
+/// Who a bot is on its platform.
+#[derive(Clone, Debug)]
+pub struct Identity {
+    pub account: AccountId,
+    pub handle: String,
+    /// With a code appended, a link that opens a private chat and sends `/start CODE`.
+    pub start_link: Option<String>,
+    /// A setting on the platform's side that keeps group talk from the bot.
+    pub deaf_in_groups: Option<Problem>,
+}
+
+/// Shows a reply while it is being written.
+#[async_trait]
+pub trait Progress: Send + Sync {
+    fn text(&self, _delta: &str) {}
+
+    /// What was shown so far is void: the reply is being asked for again.
+    fn restart(&self) {}
+
+    /// Ends the draft, and returns the message that the finished text should replace.
+    async fn finish(&self) -> Option<MessageId> {
+        None
+    }
+}
+
+/// For replies that nobody watches.
+pub struct Unwatched;
+
+impl Progress for Unwatched {}

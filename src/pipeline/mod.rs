@@ -1,0 +1,66 @@
+//! The way of a message, the same for every platform. Each stage passes it on or ends it with a verdict.
+//! Invariant: a stage writes nothing itself; what it wants done commits with the message's fate.
+
+mod access;
+mod attribute;
+mod claim;
+mod command;
+mod decode;
+mod dedupe;
+mod dispatch;
+mod echo;
+mod gather;
+mod media;
+mod mention;
+mod rate;
+mod recall;
+mod route;
+mod stage;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use tower::{ServiceBuilder, service_fn};
+
+pub use dedupe::Pipeline;
+
+use crate::config::{AccessSettings, Limits};
+use crate::conversation::{Conversations, Lanes, Owners};
+use crate::message::PlatformName;
+use crate::store::Store;
+use stage::stage;
+
+/// Each platform's access policy.
+pub type Policies = HashMap<PlatformName, AccessSettings>;
+
+pub fn build(
+    store: &Store,
+    conversations: &Arc<Conversations>,
+    owners: &Arc<Owners>,
+    policies: Policies,
+    limits: &Limits,
+) -> Pipeline {
+    let policies = Arc::new(policies);
+    let dispatch = dispatch::to(conversations.clone());
+
+    // These run in the message's lane, and may take their time.
+    let in_lane = ServiceBuilder::new()
+        .layer(stage(gather::Gather { store: store.clone(), owners: owners.clone() }))
+        .layer(stage(rate::Rate::new(limits.messages_per_minute))) // after gather: it counts turns, not pieces
+        .layer(stage(media::Media))
+        .service(dispatch);
+
+    // These run in the order of arrival, once `dedupe` has stored the message, and must be quick.
+    let on_arrival = ServiceBuilder::new()
+        .layer(stage(decode::Decode))
+        .layer(stage(echo::Echo))
+        .layer(stage(recall::Recall))
+        .layer(stage(claim::ClaimOwnership(owners.clone()))) // before access: the first owner is a stranger until then
+        .layer(stage(access::Access { store: store.clone(), owners: owners.clone(), policies: policies.clone() }))
+        .layer(stage(route::Route))
+        .layer(stage(command::Command(conversations.clone()))) // before mention: a command needs none
+        .layer(stage(mention::Mention::new(policies, limits.observed_messages)))
+        .service(service_fn(attribute::enqueue));
+
+    Pipeline::new(store.clone(), on_arrival, Lanes::new(store.clone(), in_lane))
+}

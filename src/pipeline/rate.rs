@@ -1,0 +1,31 @@
+//! Delays the turns of someone who writes too fast. It destroys nothing: what piles up becomes one later turn.
+
+use std::num::NonZeroU32;
+
+use governor::Quota;
+
+use super::gather::Gathered;
+use super::stage::{Flow, Stage};
+use crate::message::PersonId;
+use crate::store::Result;
+use crate::task::Limiter;
+
+pub struct Rate(Limiter<PersonId>);
+
+impl Rate {
+    pub fn new(per_minute: NonZeroU32) -> Self {
+        Self(Limiter::new(Quota::per_minute(per_minute)))
+    }
+}
+
+impl Stage for Rate {
+    type In = Gathered;
+    type Out = Gathered;
+
+    async fn run(&self, gathered: Gathered) -> Result<Flow<Gathered>> {
+        if !gathered.messages.is_empty() {
+            self.0.take(&gathered.caller.person).await;
+        }
+        Ok(Flow::Next(gathered))
+    }
+}

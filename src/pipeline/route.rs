@@ -1,0 +1,36 @@
+//! Finds a message's lane, and follows a chat that has moved.
+
+use super::access::Admitted;
+use super::stage::{Flow, Stage};
+use crate::message::{Body, Caller, Chat, Fate, LaneId, Received, Verdict};
+use crate::store::{Change, Ending, Result};
+
+pub struct Route;
+
+pub struct Routed {
+    pub message: Received,
+    pub caller: Caller,
+    pub lane: LaneId,
+}
+
+impl Stage for Route {
+    type In = Admitted;
+    type Out = Routed;
+
+    async fn run(&self, Admitted { message, caller, first_id }: Admitted) -> Result<Flow<Routed>> {
+        let chat = &message.inbound.chat;
+        if let Body::ChatMoved { from, to } = &message.inbound.body {
+            let verdict = Verdict::new(
+                Fate::Observed,
+                "route",
+                format!("the group {from} became {to}, and keeps its access and history"),
+            );
+            return Ok(Flow::End(
+                Ending::from(verdict)
+                    .with(Change::MoveChat { from: Chat { id: from.clone(), ..chat.clone() }, to: to.clone() }),
+            ));
+        }
+        let lane = LaneId::at(&chat.platform, &first_id, message.inbound.thread.as_ref());
+        Ok(Flow::Next(Routed { message, caller, lane }))
+    }
+}

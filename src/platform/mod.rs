@@ -1,0 +1,108 @@
+//! Chat platforms. Invariant: an adapter translates and holds no policy, and its wire types stay private to it.
+
+pub mod telegram;
+pub mod terminal;
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use governor::Quota;
+
+use crate::config::{Keys, Profile, SetupError};
+use crate::message::{ChatId, Identity, Inbox, MenuEntry, MessageId, Problem, Recipient, RichText};
+
+pub const KINDS: &[Kind] = &[telegram::KIND];
+
+/// What talaria knows of a platform before it connects.
+pub struct Kind {
+    pub name: &'static str,
+    /// Having this secret turns the platform on, as having a config section does.
+    pub secret: &'static str,
+    /// The keys of its config section, beside those of the access policy.
+    pub keys: fn() -> Keys,
+    /// Says what is wrong with a user's or a chat's id in the config.
+    pub check_id: fn(&str) -> Result<(), &'static str>,
+    pub build: fn(&Profile) -> Result<Arc<dyn Platform>, SetupError>,
+}
+
+#[async_trait]
+pub trait Platform: Send + Sync {
+    fn limits(&self) -> Limits;
+
+    /// Tries the credentials.
+    async fn identify(&self) -> Result<Identity, LinkError>;
+
+    /// Hands in what arrives until the link fails. The caller reconnects.
+    async fn listen(&self, inbox: &dyn Inbox, menu: &[MenuEntry]) -> Result<Infallible, LinkError>;
+
+    /// `text` is within the limit.
+    async fn send(&self, to: &Recipient, text: &RichText) -> Result<MessageId, SendError>;
+
+    fn editor(&self) -> Option<&dyn Editor> {
+        None
+    }
+
+    fn typist(&self) -> Option<&dyn Typist> {
+        None
+    }
+
+    /// Whether this process is the one to answer in `chat`.
+    fn serves(&self, _chat: &ChatId) -> bool {
+        true
+    }
+}
+
+#[async_trait]
+pub trait Editor: Send + Sync {
+    async fn edit(&self, to: &Recipient, message: &MessageId, text: &RichText) -> Result<(), SendError>;
+}
+
+#[async_trait]
+pub trait Typist: Send + Sync {
+    /// Shows that the bot is typing, for about five seconds.
+    async fn typing(&self, to: &Recipient) -> Result<(), SendError>;
+}
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    /// Of one message, in UTF-16 units.
+    pub text: usize,
+    pub pace: Option<Pace>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Pace {
+    pub overall: Quota,
+    pub private_chat: Quota,
+    pub group: Quota,
+}
+
+#[derive(Debug)]
+pub enum LinkError {
+    /// Only the owner can mend it, so trying again is pointless.
+    Fatal(Problem),
+    Passing {
+        problem: Problem,
+        wait: Option<Duration>,
+    },
+}
+
+impl LinkError {
+    pub fn into_problem(self) -> Problem {
+        match self {
+            Self::Fatal(problem) | Self::Passing { problem, .. } => problem,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub enum SendError {
+    RetryAfter(Duration),
+    Moved(ChatId),
+    /// The formatting was refused; the bare text may pass.
+    Markup(Problem),
+    Passing(Problem),
+    Permanent(Problem),
+}

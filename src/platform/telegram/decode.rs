@@ -1,0 +1,229 @@
+//! Turns an update into our terms, deciding from its structured fields. Whatever it holds, it yields one event.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::api::Me;
+use super::{KIND, TEXT_LIMIT};
+use crate::message::text::{one_line, utf16_len};
+use crate::message::*;
+
+/// Telegram's apps cut a long paste at a break in the text, which may come well before the limit.
+const LIKELY_CUT: usize = TEXT_LIMIT - 300;
+
+/// A field that marks an attachment, and its name. An animation also has `document`, and a venue `location`.
+const ATTACHMENTS: &[(&str, &str)] = &[
+    ("photo", "photo"),
+    ("animation", "animation"),
+    ("video", "video"),
+    ("video_note", "video message"),
+    ("voice", "voice message"),
+    ("audio", "recording"),
+    ("document", "file"),
+    ("sticker", "sticker"),
+    ("location", "location"),
+    ("contact", "contact"),
+    ("poll", "poll"),
+    ("story", "story"),
+    ("dice", "dice roll"),
+];
+
+#[derive(Deserialize)]
+struct Message {
+    message_id: i64,
+    #[serde(default)]
+    date: i64,
+    chat: WireChat,
+    from: Option<User>,
+    sender_chat: Option<WireChat>,
+    message_thread_id: Option<i64>,
+    #[serde(default)]
+    is_topic_message: bool,
+    #[serde(alias = "caption", default)]
+    text: String,
+    #[serde(alias = "caption_entities", default)]
+    entities: Vec<Entity>,
+    media_group_id: Option<String>,
+    migrate_to_chat_id: Option<i64>,
+    migrate_from_chat_id: Option<i64>,
+    #[serde(flatten)]
+    rest: Map<String, Value>,
+}
+
+#[derive(Deserialize)]
+struct WireChat {
+    id: i64,
+    #[serde(rename = "type", default)]
+    kind: String,
+    title: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct User {
+    id: i64,
+    #[serde(default)]
+    is_bot: bool,
+    #[serde(default)]
+    first_name: String,
+    #[serde(default)]
+    last_name: String,
+    username: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Entity {
+    #[serde(rename = "type")]
+    kind: String,
+    offset: usize,
+    length: usize,
+    user: Option<User>,
+    url: Option<String>,
+}
+
+pub fn decode(update: &Value, me: &Me) -> Inbound {
+    let by_update = format!("update:{}", update["update_id"]);
+    let (kind, wire) = update.as_object().into_iter().flatten().find(|(key, _)| *key != "update_id").unzip();
+    let (kind, wire) = (kind.map_or("", String::as_str), wire.unwrap_or(&Value::Null));
+    match (kind, Message::deserialize(wire)) {
+        ("message", Ok(message)) => {
+            message.inbound(format!("{}:{}", message.chat.id, message.message_id), message.body(me), me)
+        }
+        ("edited_message", Ok(message)) => message.inbound(by_update, Body::Edit, me),
+        _ => Inbound {
+            key: by_update,
+            chat: chat(wire["chat"]["id"].as_i64().unwrap_or_default(), ChatKind::Private),
+            thread: None,
+            id: MessageId::default(),
+            sender: Sender { id: UserId::new(wire["from"]["id"].as_i64().unwrap_or_default()), ..Sender::default() },
+            sent_at: Timestamp::now(),
+            body: Body::Unreadable(format!(
+                "an update (`{}`) of a shape that talaria does not know",
+                one_line(kind, 40)
+            )),
+        },
+    }
+}
+
+fn chat(id: i64, kind: ChatKind) -> Chat {
+    Chat { platform: PlatformName::new(KIND.name), id: ChatId::new(id), kind }
+}
+
+impl Message {
+    fn inbound(&self, key: String, body: Body, me: &Me) -> Inbound {
+        Inbound {
+            key,
+            chat: chat(self.chat.id, if self.chat.kind == "private" { ChatKind::Private } else { ChatKind::Group }),
+            thread: self.topic().map(ThreadId::new),
+            id: MessageId::new(self.message_id),
+            sender: self.sender(me),
+            sent_at: Timestamp::from_second(self.date).ok().filter(|_| self.date > 0).unwrap_or_else(Timestamp::now),
+            body,
+        }
+    }
+
+    /// Outside topics the thread id only names a chain of replies, and sending with it is refused.
+    fn topic(&self) -> Option<i64> {
+        self.message_thread_id.filter(|_| self.is_topic_message)
+    }
+
+    fn sender(&self, me: &Me) -> Sender {
+        match (&self.sender_chat, &self.from) {
+            // With `sender_chat`, `from` is a stand-in that all anonymous senders share.
+            (None, Some(user)) => {
+                let kind = match user {
+                    _ if user.id == me.id => SenderKind::ThisBot,
+                    _ if user.is_bot => SenderKind::OtherBot,
+                    _ => SenderKind::Person,
+                };
+                let handle = user.username.as_ref().map(|name| format!("(@{name})")).unwrap_or_default();
+                Sender {
+                    id: UserId::new(user.id),
+                    name: format!("{} {} {handle}", user.first_name, user.last_name),
+                    kind,
+                }
+            }
+            (chat, _) => {
+                let chat = chat.as_ref().unwrap_or(&self.chat);
+                let name = format!("{} (anonymous)", chat.title.as_deref().unwrap_or("Someone"));
+                Sender { id: UserId::new(chat.id), name, kind: SenderKind::Anonymous }
+            }
+        }
+    }
+
+    fn body(&self, me: &Me) -> Body {
+        let here = self.chat.id;
+        let moved = self.migrate_to_chat_id.map(|to| (here, to)).or(self.migrate_from_chat_id.map(|from| (from, here)));
+        if let Some((from, to)) = moved {
+            return Body::ChatMoved { from: ChatId::new(from), to: ChatId::new(to) };
+        }
+        let attachment = ATTACHMENTS.iter().find(|(field, _)| self.rest.contains_key(*field));
+        if self.text.is_empty() && attachment.is_none() {
+            return Body::Unreadable("a service notice, or a kind of message that has no text".into());
+        }
+        let replied_to = self.replied_to();
+        let (text, named) = self.text_and_addressee(me);
+        let answered = match replied_to.as_ref().map(|message| message.sender(me).kind) {
+            Some(SenderKind::ThisBot) => Some(Addressee::ThisBot),
+            Some(SenderKind::OtherBot) => Some(Addressee::OtherBot),
+            _ => None,
+        };
+        let selected = self.rest.get("quote").and_then(|quote| quote["text"].as_str());
+        let quote = replied_to.map(|message| Quote {
+            speaker: message.sender(me).name,
+            text: selected.map_or(message.text, str::to_owned),
+        });
+        Body::Message(Content {
+            text,
+            addressee: named.or(answered).unwrap_or_default(),
+            quote: quote.filter(|quote| !quote.text.is_empty()),
+            attachments: attachment.iter().map(|(_, name)| (*name).to_owned()).collect(),
+            more_coming: self.media_group_id.is_some() || utf16_len(&self.text) >= LIKELY_CUT,
+        })
+    }
+
+    /// Every post in a topic is marked as a reply to the notice that opened it, which is no reply at all.
+    fn replied_to(&self) -> Option<Message> {
+        let message = Message::deserialize(self.rest.get("reply_to_message")?).ok()?;
+        (!message.rest.contains_key("forum_topic_created") && Some(message.message_id) != self.topic())
+            .then_some(message)
+    }
+
+    /// The text with hidden links spelt out, and without our own name where it only says who is meant.
+    fn text_and_addressee(&self, me: &Me) -> (String, Option<Addressee>) {
+        let units: Vec<u16> = self.text.encode_utf16().collect();
+        let between = |start: usize, end: usize| String::from_utf16_lossy(units.get(start..end).unwrap_or_default());
+        let is_ours = |name: &str| name.eq_ignore_ascii_case(&me.username);
+        let (mut text, mut copied, mut addressee) = (String::new(), 0, None);
+        for entity in &self.entities {
+            let end = entity.offset.saturating_add(entity.length).min(units.len());
+            let marked = between(entity.offset, end);
+            match (entity.kind.as_str(), marked.split_once('@'), &entity.url) {
+                ("bot_command", Some((command, bot)), _) if is_ours(bot) => {
+                    addressee = addressee.or(Some(Addressee::ThisBot));
+                    if entity.offset == 0 {
+                        (text, copied) = (command.to_owned(), end);
+                    }
+                }
+                ("bot_command", Some(_), _) if entity.offset == 0 => addressee = Some(Addressee::OtherBot),
+                ("mention", Some((_, name)), _) if is_ours(name) => {
+                    addressee = addressee.or(Some(Addressee::ThisBot));
+                    if entity.offset == 0 && !between(end, units.len()).trim().is_empty() {
+                        copied = end;
+                    }
+                }
+                ("text_mention", ..) if entity.user.as_ref().is_some_and(|user| user.id == me.id) => {
+                    addressee = addressee.or(Some(Addressee::ThisBot));
+                }
+                ("text_link", _, Some(url)) if end >= copied => {
+                    text.push_str(&format!("{} ({url})", between(copied, end)));
+                    copied = end;
+                }
+                _ => {}
+            }
+        }
+        text.push_str(&between(copied, units.len()));
+        (text.trim_start_matches(' ').to_owned(), addressee)
+    }
+}

@@ -1,0 +1,93 @@
+//! Telegram, by long polling.
+
+mod api;
+mod decode;
+mod poll;
+mod send;
+
+use std::convert::Infallible;
+use std::num::NonZeroU32;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use governor::Quota;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Editor, Kind, Limits, LinkError, Pace, Platform, SendError, Typist};
+use crate::config::{HttpUrl, Keys, Profile, SetupError};
+use crate::message::{Identity, Inbox, MenuEntry, MessageId, Recipient, RichText};
+
+pub const KIND: Kind =
+    Kind { name: "telegram", secret: "TELEGRAM_BOT_TOKEN", keys: Keys::of::<Settings>, check_id, build };
+
+const TEXT_LIMIT: usize = 4096;
+const USUAL_SENDS_PER_SECOND: u32 = 30;
+
+#[derive(Default, Deserialize, JsonSchema)]
+struct Settings {
+    api_url: Option<HttpUrl>,
+    sends_per_second: Option<NonZeroU32>,
+    poll_seconds: Option<NonZeroU32>,
+}
+
+struct Telegram {
+    api: api::Api,
+    pace: Pace,
+    poll_seconds: u32,
+}
+
+fn check_id(id: &str) -> Result<(), &'static str> {
+    let is_canonical = id.parse::<i64>().is_ok_and(|number| number.to_string() == id);
+    is_canonical.then_some(()).ok_or("Telegram ids are numbers; write to the bot, and `talaria why` shows the id")
+}
+
+fn build(profile: &Profile) -> Result<Arc<dyn Platform>, SetupError> {
+    let settings: Settings =
+        profile.file.section(&["platforms", KIND.name]).map_err(SetupError::Invalid)?.unwrap_or_default();
+    let poll_seconds = settings.poll_seconds.map_or(30, NonZeroU32::get);
+    let token = profile.secrets.require(KIND.secret).map_err(SetupError::Missing)?;
+    let api = api::Api::new(&token, settings.api_url).map_err(SetupError::Missing)?;
+    let pace = pace(settings.sends_per_second.map_or(USUAL_SENDS_PER_SECOND, NonZeroU32::get));
+    Ok(Arc::new(Telegram { api, pace, poll_seconds }))
+}
+
+/// Telegram allows about 30 messages a second in all, one a second in a chat and 20 a minute in a group. A burst
+/// comes on top of a quota's steady rate, so the overall and group rates leave room for theirs.
+fn pace(sends_per_second: u32) -> Pace {
+    let scale = f64::from(sends_per_second) / f64::from(USUAL_SENDS_PER_SECOND);
+    let quota = |per_second: f64| {
+        let burst = NonZeroU32::new((3.0 * scale) as u32).unwrap_or(NonZeroU32::MIN);
+        let period = Duration::from_secs_f64(1.0 / (per_second * scale));
+        Quota::with_period(period).unwrap_or(Quota::per_second(burst)).allow_burst(burst)
+    };
+    Pace { overall: quota(27.0), private_chat: quota(1.0), group: quota(17.0 / 60.0) }
+}
+
+#[async_trait]
+impl Platform for Telegram {
+    fn limits(&self) -> Limits {
+        Limits { text: TEXT_LIMIT, pace: Some(self.pace) }
+    }
+
+    async fn identify(&self) -> Result<Identity, LinkError> {
+        Ok(self.api.me().await?.identity())
+    }
+
+    async fn listen(&self, inbox: &dyn Inbox, menu: &[MenuEntry]) -> Result<Infallible, LinkError> {
+        poll::listen(&self.api, self.poll_seconds, inbox, menu).await
+    }
+
+    async fn send(&self, to: &Recipient, text: &RichText) -> Result<MessageId, SendError> {
+        self.api.send(to, text).await
+    }
+
+    fn editor(&self) -> Option<&dyn Editor> {
+        Some(&self.api)
+    }
+
+    fn typist(&self) -> Option<&dyn Typist> {
+        Some(&self.api)
+    }
+}

@@ -1,0 +1,79 @@
+//! Inbound events and their fates.
+
+use rusqlite::{Row, params};
+
+use super::sql::{Json, Sql, json};
+use super::{Result, Store, now};
+use crate::message::{AccountId, Inbound, InboxId, MessageId, Received, Verdict};
+
+impl Store {
+    /// Stores events, and returns those that it had not seen before.
+    pub async fn receive(&self, account: &AccountId, events: Vec<Inbound>) -> Result<Vec<Received>> {
+        let account = account.clone();
+        self.write(move |sql| {
+            let mut fresh = Vec::new();
+            for inbound in events {
+                let Inbound { key, chat, sender, .. } = &inbound;
+                let id = sql.first(
+                    "INSERT INTO inbox (platform, account, event_key, chat, sender, received_at, payload)
+                     VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING RETURNING id",
+                    params![chat.platform, account, key, chat.id, sender.id, now(), Json(&inbound)],
+                    |row| row.get(0),
+                )?;
+                fresh.extend(id.map(|id| Received { id, inbound }));
+            }
+            Ok(fresh)
+        })
+        .await
+    }
+
+    /// Events that have neither a fate nor a lane, oldest first.
+    pub async fn unrouted(&self) -> Result<Vec<Received>> {
+        let select = "SELECT id, payload FROM inbox WHERE fate = 'pending' AND lane IS NULL ORDER BY id";
+        self.read(|sql| sql.all(select, &[], received)).await
+    }
+
+    /// Keeps only the newest rows of those that strangers can cause.
+    pub async fn cap_turned_away(&self, keep: u32) -> Result<usize> {
+        self.write(move |sql| {
+            sql.run(
+                "DELETE FROM inbox WHERE fate IN ('refused', 'ignored') AND id <=
+                    (SELECT id FROM inbox WHERE fate IN ('refused', 'ignored') ORDER BY id DESC LIMIT 1 OFFSET $1)",
+                params![keep],
+            )
+        })
+        .await
+    }
+}
+
+/// Reads `id, payload`.
+pub fn received(row: &Row) -> rusqlite::Result<Received> {
+    Ok(Received { id: row.get(0)?, inbound: json(row, 1)? })
+}
+
+pub fn settle(sql: &Sql, message: InboxId, verdict: &Verdict) -> Result<usize> {
+    let Verdict { fate, stage, reason, fix } = verdict;
+    tracing::debug!(message = message.0, fate = fate.name(), stage, reason);
+    let joined =
+        "SELECT id FROM inbox WHERE fate = 'pending' AND lane = (SELECT lane FROM inbox WHERE id = $1) AND turn = $1";
+    sql.run(
+        &format!(
+            "UPDATE inbox SET fate = $2, stage = $3, reason = $4, fix = $5, payload = NULL
+             WHERE id IN (SELECT $1 UNION {joined})"
+        ),
+        params![message, fate, stage, reason, fix],
+    )
+}
+
+/// Only an answer that did not arrive changes a fate. A refusal stays one, whether or not its notice got through.
+pub fn mark_undelivered(sql: &Sql, turn: InboxId, verdict: &Verdict) -> Result<usize> {
+    sql.run(
+        "UPDATE inbox SET fate = $2, stage = $3, reason = $4, fix = $5
+         WHERE id >= $1 AND (id = $1 OR turn = $1) AND fate = 'answered'",
+        params![turn, verdict.fate, verdict.stage, verdict.reason, verdict.fix],
+    )
+}
+
+pub fn set_draft(sql: &Sql, turn: InboxId, draft: Option<&MessageId>) -> Result<usize> {
+    sql.run("UPDATE inbox SET draft = $2 WHERE id = $1", params![turn, draft])
+}
