@@ -122,6 +122,7 @@ pub fn menu() -> Vec<MenuEntry> {
 pub fn words(message: &Received) -> Option<(&str, &str)> {
     let text = message.content()?.text.strip_prefix('/')?;
     let (name, argument) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    let name = name.split_once('@').map_or(name, |(name, _other_bot)| name);
     let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     is_name.then_some((name, argument.trim()))

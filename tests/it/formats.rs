@@ -1,0 +1,1 @@
+//! Each wire format, through the daemon.
