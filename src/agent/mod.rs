@@ -24,7 +24,7 @@ use crate::tool::Toolbox;
 pub struct Agent {
     pub store: Store,
     pub model: Arc<dyn Model>,
-    pub tools: Toolbox,
+    pub tools: Arc<Toolbox>,
     pub persona: String,
     pub max_steps: usize,
     /// The most of a window that is used, however large it is.

@@ -44,6 +44,11 @@ impl Home {
         Ok(Self { dir, environment })
     }
 
+    /// A home that sees nothing of the process environment.
+    pub fn at(dir: impl Into<PathBuf>) -> Self {
+        Self { dir: dir.into(), environment: Environment::default() }
+    }
+
     pub fn dir(&self) -> &Path {
         &self.dir
     }

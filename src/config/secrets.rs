@@ -41,9 +41,14 @@ impl Secrets {
         })
     }
 
-    /// For `${KEY}` in the config, where values are ids and addresses that errors and fixes need to name.
-    pub(super) fn unmasked(&self, key: &str) -> Option<&str> {
-        self.values.get(key).map(ExposeSecret::expose_secret)
+    /// For `${KEY}` in the config. Most such values are ids and addresses, which fixes need to name, so only those
+    /// that are called secrets are masked.
+    pub(super) fn for_config(&self, key: &str) -> Option<&str> {
+        let value = self.values.get(key)?.expose_secret();
+        if ["KEY", "TOKEN", "SECRET", "PASS"].iter().any(|word| key.to_uppercase().contains(word)) {
+            mask::remember(value);
+        }
+        Some(value)
     }
 
     /// Sets a secret in memory only, so that it can be tried before it is saved.

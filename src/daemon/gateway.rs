@@ -34,7 +34,7 @@ impl Gateway {
         let agent = Agent {
             store: store.clone(),
             model: Arc::new(Guarded { model: models.clone(), settings: settings.guardrails.clone() }),
-            tools: parts.tools(),
+            tools: parts.tools.clone(),
             persona: profile.persona.clone(),
             max_steps: settings.limits.steps_per_turn.get() as usize,
             max_context: settings.limits.context_tokens.get(),

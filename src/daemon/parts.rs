@@ -27,6 +27,7 @@ pub struct Parts {
     pub store: Store,
     pub owners: Arc<Owners>,
     pub models: Arc<Models>,
+    pub tools: Arc<Toolbox>,
     pub policies: Policies,
     /// Those that have a config section or a secret.
     pub platforms: Vec<(&'static Kind, Built)>,
@@ -54,7 +55,8 @@ impl Parts {
         let owners = Arc::new(Owners::new(profile, people, store.clone()));
         let ledger =
             Ledger::new(store.clone(), profile.settings.budgets.clone(), profile.settings.zone(), owners.clone());
-        let parts = Self { models: Arc::new(Models::of(profile, ledger)?), store, owners, policies, platforms };
+        let tools = Arc::new(Toolbox::new(tool::built_in(&store)));
+        let parts = Self { models: Arc::new(Models::of(profile, ledger)?), store, owners, tools, policies, platforms };
         parts.check_guardrails(profile)?;
         Ok(parts)
     }
@@ -68,12 +70,8 @@ impl Parts {
         Ok(PersonId::new(format!("{}:{id}", kind.name)))
     }
 
-    pub fn tools(&self) -> Toolbox {
-        Toolbox::new(tool::built_in(&self.store))
-    }
-
     fn check_guardrails(&self, profile: &Profile) -> Result<(), Problem> {
-        let (guardrails, tools) = (&profile.settings.guardrails, self.tools());
+        let (guardrails, tools) = (&profile.settings.guardrails, &self.tools);
         let known = || tools.specs().iter().map(|spec| spec.name.as_str());
         let prerequisites = guardrails.prerequisites.iter().flat_map(|(tool, needed)| needed.0.iter().chain([tool]));
         let Some(unknown) =

@@ -86,7 +86,7 @@ impl<'a> Renderer<'a> {
                 self.out.style_from(from, Style::Code);
             }
             Event::SoftBreak | Event::HardBreak => {
-                self.write(if self.source(range).starts_with('\\') { " \\\n" } else { "\n" });
+                self.write(if self.source(range).starts_with('\\') { "\\\n" } else { "\n" });
                 self.write(&self.indent(self.lists));
             }
             Event::Rule => {

@@ -1,8 +1,11 @@
 //! Writes as values, so that an effect, the reply about it and the message's fate commit together or not at all.
 
+use std::sync::Arc;
+
 use super::sql::Sql;
-use super::{Lease, Note, Result, Store, chats, conversations, inbox, lanes, notes, outbox};
+use super::{Lease, Note, Result, Store, StoreError, chats, conversations, inbox, lanes, notes, outbox};
 use crate::message::*;
+use crate::task::persist;
 
 #[derive(Clone, Debug)]
 pub enum Change {
@@ -118,12 +121,20 @@ impl Ending {
 
 impl Store {
     pub async fn apply(&self, changes: Vec<Change>) -> Result<()> {
-        self.commit(None, changes).await
+        self.commit(None, changes.into()).await
     }
 
-    /// Fails, changing nothing, if the lease has passed to someone else.
+    /// Fails, changing nothing, if the lease has passed to someone else. A failing database is waited for, since
+    /// these changes hold replies that are paid for and results that cannot be had again.
     pub async fn apply_under(&self, lease: &Lease, changes: Vec<Change>) -> Result<()> {
-        self.commit(Some(lease.clone()), changes).await
+        let changes: Arc<[Change]> = changes.into();
+        persist(|| async {
+            match self.commit(Some(lease.clone()), changes.clone()).await {
+                Err(error @ StoreError::Database(_)) => Err(error),
+                settled => Ok(settled),
+            }
+        })
+        .await
     }
 
     /// `watcher` is told, on the store's thread, of each chat that has gained something to send.
@@ -131,7 +142,7 @@ impl Store {
         let _ = self.outbox_watcher.set(Box::new(watcher));
     }
 
-    async fn commit(&self, lease: Option<Lease>, changes: Vec<Change>) -> Result<()> {
+    async fn commit(&self, lease: Option<Lease>, changes: Arc<[Change]>) -> Result<()> {
         let chats: Vec<Chat> = changes.iter().filter_map(Change::fills_outbox_of).collect();
         let watcher = self.outbox_watcher.clone();
         let operation = move |sql: &Sql| {
