@@ -5,5 +5,19 @@
 #[path = "../support/mod.rs"]
 pub mod support;
 
+mod agent;
+mod budgets;
+mod cli;
+mod compaction;
+mod config;
+mod crashes;
+mod delivery;
+mod failover;
 mod formats;
+mod formatting;
 mod gating;
+mod guardrails;
+mod memory;
+mod real_model;
+mod structure;
+mod turns;

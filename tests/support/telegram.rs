@@ -203,6 +203,12 @@ impl Telegram {
         self.push(json!({ "message": message }))
     }
 
+    pub fn post_all(&self, posts: impl IntoIterator<Item = Post>) {
+        for post in posts {
+            self.post(post);
+        }
+    }
+
     /// Gives an update the next number, whatever it had.
     pub fn push(&self, mut update: Value) -> Value {
         let mut state = self.state.lock();
@@ -219,6 +225,14 @@ impl Telegram {
 
     pub fn sent(&self, chat: i64) -> Vec<Sent> {
         self.state.lock().sent.get(&chat).cloned().unwrap_or_default()
+    }
+
+    pub fn count(&self, chat: i64) -> usize {
+        self.state.lock().sent.get(&chat).map_or(0, Vec::len)
+    }
+
+    pub fn last(&self, chat: i64) -> Sent {
+        self.state.lock().sent[&chat].last().unwrap().clone()
     }
 
     pub fn texts(&self, chat: i64) -> Vec<String> {

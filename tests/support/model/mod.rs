@@ -1,7 +1,11 @@
 //! A scripted model server that is as strict as a hosted one. Unscripted, it answers `re: ` and what it was last told.
 
 mod answer;
+mod anthropic;
 mod chat;
+mod gemini;
+mod responses;
+mod rules;
 
 use std::collections::{HashMap, VecDeque};
 use std::convert::Infallible;
@@ -17,10 +21,14 @@ use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
 pub use answer::*;
+use rules::*;
 
 use super::{Value, json, serve};
 
-const DIALECTS: &[&dyn Dialect] = &[&chat::Chat];
+/// A provider for each wire format: Chat Completions, Responses, Messages and Gemini's.
+pub const FORMATS: [&str; 4] = ["custom", "openai", "anthropic", "gemini"];
+
+const DIALECTS: &[&dyn Dialect] = &[&chat::Chat, &responses::Responses, &anthropic::Anthropic, &gemini::Gemini];
 
 /// One vendor's side of a wire format.
 trait Dialect: Sync {
@@ -42,6 +50,8 @@ trait Writer: Send {
     fn reasoning(&mut self, text: &str) -> String;
     fn call(&mut self, name: &str, arguments: &str) -> String;
     fn end(&mut self, end: End, usage: Usage) -> String;
+    /// `body` is what the vendor would have answered before the stream began.
+    fn error(&mut self, body: Value) -> String;
 }
 
 /// One request, with its messages in terms that all formats share.
@@ -146,7 +156,11 @@ impl Model {
 
     /// A `model` entry for the config that points here.
     pub fn settings(&self, name: &str) -> Value {
-        json!({"provider": "custom", "name": name, "base_url": self.url, "api_key_env": "MODEL_API_KEY", "context_length": 128_000})
+        self.settings_for("custom", name)
+    }
+
+    pub fn settings_for(&self, provider: &str, name: &str) -> Value {
+        json!({"provider": provider, "name": name, "base_url": self.url, "api_key_env": "MODEL_API_KEY", "context_length": 128_000})
     }
 
     /// The next answers, in order.
@@ -181,6 +195,11 @@ impl Model {
         self.state.lock().calls.last().expect("the model has not been called").clone()
     }
 
+    /// Keeps a long run's memory flat.
+    pub fn forget_calls(&self) {
+        self.state.lock().calls.clear();
+    }
+
     pub fn complaints(&self) -> Vec<String> {
         self.state.lock().complaints.clone()
     }
@@ -207,7 +226,7 @@ impl Model {
             Kind::Http(status, headers, body) => respond(status, headers, body),
             Kind::Stream(steps, end, usage) => {
                 let usage = usage.unwrap_or(Usage { input: call.size as u64 / 4, cached: 0, output: 5 });
-                events(dialect.writer(&call), steps, end, usage)
+                events(*dialect, &call, steps, end, usage)
             }
         }
     }
@@ -239,7 +258,8 @@ fn respond(status: u16, headers: Vec<(&'static str, String)>, body: Value) -> Re
     (StatusCode::from_u16(status).unwrap(), axum::response::AppendHeaders(headers), axum::Json(body)).into_response()
 }
 
-fn events(mut writer: Box<dyn Writer>, steps: Vec<Step>, end: Option<End>, usage: Usage) -> Response {
+fn events(dialect: &'static dyn Dialect, call: &Call, steps: Vec<Step>, end: Option<End>, usage: Usage) -> Response {
+    let mut writer = dialect.writer(call);
     let (chunks, mut waiting) = mpsc::unbounded_channel::<Vec<u8>>();
     tokio::spawn(async move {
         for step in steps {
@@ -247,6 +267,7 @@ fn events(mut writer: Box<dyn Writer>, steps: Vec<Step>, end: Option<End>, usage
                 Step::Text(text) => writer.text(&text).into(),
                 Step::Reasoning(text) => writer.reasoning(&text).into(),
                 Step::Call(name, arguments) => writer.call(&name, &arguments).into(),
+                Step::Trouble(trouble) => writer.error(dialect.trouble(&trouble).1).into(),
                 Step::Bytes(bytes) => bytes,
                 Step::Wait(gate) => {
                     gate.pass().await;
@@ -276,6 +297,10 @@ fn text_of(value: &Value) -> String {
     value.as_str().unwrap_or_default().to_owned()
 }
 
-fn is_tool_name(name: &str) -> bool {
-    (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+fn named_event(event: &Value) -> String {
+    format!("event: {}\ndata: {event}\n\n", text_of(&event["type"]))
+}
+
+fn halves(text: &str) -> [&str; 2] {
+    text.split_at(text.floor_char_boundary(text.len() / 2)).into()
 }
