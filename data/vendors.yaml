@@ -5,6 +5,7 @@
   base_url: https://api.anthropic.com/v1
   keys: [ANTHROPIC_API_KEY]
   model: claude-sonnet-5-5
+  temperature: never
 - name: openai
   api: responses
   base_url: https://api.openai.com/v1
@@ -12,6 +13,7 @@
   model: gpt-6.2-sol
   output_cap: max_completion_tokens
   cache: key
+  temperature: without_reasoning
 - name: gemini
   api: gemini
   base_url: https://generativelanguage.googleapis.com/v1beta
@@ -37,6 +39,7 @@
   base_url: https://api.moonshot.ai/v1
   keys: [KIMI_API_KEY, MOONSHOT_API_KEY]
   model: kimi-k2.6
+  temperature: never
   returns: [reasoning_content]
   needs_reasoning: true
   reasoning_on: {thinking: {type: enabled}}
@@ -82,6 +85,7 @@
   key_header: api-key
   output_cap: max_completion_tokens
   cache: key
+  temperature: without_reasoning
 - name: ollama
   base_url: http://localhost:11434/v1
   local: true

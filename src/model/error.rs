@@ -133,6 +133,7 @@ const NO_CREDIT: &[&str] = &[
     "insufficient credits",
     "specified api usage limits",
     "perday",
+    "credits are depleted",
 ];
 const RATE_LIMIT: &[&str] = &["rate_limit", "rate limit", "resource_exhausted", "too many requests"];
 const OVERFLOW: &[&str] = &[
@@ -160,7 +161,8 @@ const NO_TOOLS: &[&str] = &[
     "--enable-auto-tool-choice",
     "no endpoints found that support tool",
 ];
-const FILTERED: &[&str] = &["content_filter", "data_inspection_failed", "content_policy", "moderation"];
+const FILTERED: &[&str] =
+    &["content_filter", "data_inspection_failed", "content_policy", "moderation", "bio_policy", "policy_violation"];
 const BAD_KEY: &[&str] =
     &["api_key_invalid", "api key not valid", "invalid_api_key", "incorrect api key", "authentication_error"];
 
@@ -191,7 +193,7 @@ fn classify(vendor: &Vendor, status: Option<u16>, code: Option<u64>, words: &str
         // llama.cpp answers 500 when a chat template or an image is at fault.
         (Some(500), _) if says(&["image input", "jinja", "template"]) => Failure::Rejected,
         (Some(408 | 409 | 500..), _) => Failure::Unavailable,
-        (None, _) if !says(&["invalid_request", "invalid_prompt"]) => Failure::Unavailable,
+        (None, _) if !says(&["invalid_request", "invalid_prompt", "image", "data_residency"]) => Failure::Unavailable,
         _ => Failure::Rejected,
     }
 }

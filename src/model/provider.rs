@@ -123,7 +123,7 @@ impl Provider {
     }
 
     async fn call(&self, mut call: Call<'_>, key: &Key, progress: &dyn Progress) -> Result<Completion, ModelError> {
-        call.effort = call.effort.filter(|_| self.endpoint.facts.has("reasoning") != Some(false));
+        call.effort = call.effort.and_then(|wanted| format::accepted_effort(&self.endpoint, wanted));
         let format = format::of(self.endpoint.api);
         let request = {
             let encoded = format.encode(&self.endpoint, &call);

@@ -19,10 +19,10 @@ pub fn history(messages: &[Message], endpoint: &Endpoint) -> Vec<Message> {
                 renamed.clear();
                 for call in &mut reply.calls {
                     // Signed data names its calls by their ids, and those are the provider's own.
-                    let can_stay =
-                        reply.native.is_some() || is_portable(&call.id, endpoint) && !taken.contains(&call.id);
-                    if !can_stay {
-                        let fresh = format!("t{:08}", taken.len());
+                    let is_accepted = reply.native.is_some() || is_portable(&call.id, endpoint);
+                    if !is_accepted || taken.contains(&call.id) {
+                        let mut fresh = (taken.len()..).map(|number| format!("t{number:08}"));
+                        let fresh = fresh.find(|id| !taken.contains(id)).unwrap_or_default();
                         renamed.insert(std::mem::replace(&mut call.id, fresh.clone()), fresh);
                     }
                     taken.insert(call.id.clone());

@@ -31,6 +31,7 @@ pub struct Vendor {
     /// Says `insufficient_quota` for a rate limit, where others mean that the credit is gone.
     pub quota_is_rate: bool,
     pub cache: Cache,
+    pub temperature: Temperature,
 
     // The rest concerns Chat Completions alone.
     /// The field that caps the reply, if not `max_tokens`.
@@ -66,6 +67,16 @@ pub enum Cache {
     Key,
     /// Passes `cache_control` marks on to Anthropic's models.
     Marks,
+}
+
+/// When a request may name one. At other times the configured one is left out, since it would be refused.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Temperature {
+    #[default]
+    Always,
+    WithoutReasoning,
+    Never,
 }
 
 impl Vendor {

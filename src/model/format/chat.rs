@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::thinking::{Thinking, after_unopened_block};
-use super::{Call, Decoder, Encoded, Format, count};
+use super::{Call, Decoder, Encoded, Format, count, items, text_of, tuning};
 use crate::message::{Effort, Image, Native, Progress, Reply, ToolCall};
 use crate::model::vendor::Cache;
 use crate::model::{Completion, End, Endpoint, Message, Usage, Vendor};
@@ -18,7 +18,7 @@ impl Format for Chat {
         if !vendor.strict_turns {
             body["stream_options"] = json!({"include_usage": true});
         }
-        if let Some(temperature) = endpoint.settings.temperature {
+        if let Some(temperature) = tuning::temperature(endpoint, call.effort) {
             body["temperature"] = temperature.into();
         }
         for (key, value) in call.effort.map(|effort| reasoning(vendor, effort)).unwrap_or_default() {
@@ -42,10 +42,9 @@ impl Format for Chat {
 }
 
 fn reasoning(vendor: &Vendor, effort: Effort) -> Map<String, Value> {
-    let (own, level) =
-        if effort == Effort::Off { (&vendor.reasoning_off, "none") } else { (&vendor.reasoning_on, effort.name()) };
+    let own = if effort == Effort::Off { &vendor.reasoning_off } else { &vendor.reasoning_on };
     let fields = own.as_ref().map_or_else(|| json!({"reasoning_effort": "$effort"}), |fields| json!(fields));
-    serde_json::from_str(&fields.to_string().replace("$effort", level)).unwrap_or_default()
+    serde_json::from_str(&fields.to_string().replace("$effort", tuning::level(effort))).unwrap_or_default()
 }
 
 fn messages(vendor: &Vendor, call: &Call) -> Vec<Value> {
@@ -124,7 +123,7 @@ impl Decoder for Stream {
         let choice = &event["choices"][0];
         let delta = choice.get("delta").unwrap_or(&choice["message"]);
         // Mistral's reasoning models send a list of parts, of which only the text ones are answer.
-        let parts = delta["content"].as_array().into_iter().flatten().map(|part| &part["text"]);
+        let parts = items(&delta["content"]).map(|part| &part["text"]);
         for piece in parts.chain([&delta["content"], &delta["refusal"]]).filter_map(Value::as_str) {
             let answer = self.thinking.push(piece);
             progress.text(&answer);
@@ -133,7 +132,7 @@ impl Decoder for Stream {
         for field in self.returns {
             gather(self.returned.entry(field).or_insert(Value::Null), &delta[field]);
         }
-        delta["tool_calls"].as_array().into_iter().flatten().for_each(|fragment| self.add_to_calls(fragment));
+        items(&delta["tool_calls"]).for_each(|fragment| self.add_to_calls(fragment));
         match choice["finish_reason"].as_str() {
             None | Some("") if choice.get("delta").is_some() || delta.is_null() => {}
             Some("length" | "model_length") => self.end = Some(End::Length),
@@ -178,7 +177,7 @@ impl Decoder for Stream {
 impl Stream {
     /// Servers leave out the index or the id, or give every call index 0, so a new id or a second name starts a call.
     fn add_to_calls(&mut self, fragment: &Value) {
-        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let text = |value: &Value| text_of(value).to_owned();
         let (index, id, name) =
             (fragment["index"].as_u64(), text(&fragment["id"]), text(&fragment["function"]["name"]));
         let is_whole = |call: &ToolCall| serde_json::from_str::<serde::de::IgnoredAny>(&call.arguments).is_ok();

@@ -1,9 +1,16 @@
 //! Wire formats. Each turns a call into a request body and a stream of events into a completion, and does no I/O.
 
+mod anthropic;
 mod chat;
+mod gemini;
+mod parts;
+mod responses;
 mod thinking;
+mod tuning;
 
 use serde_json::Value;
+
+pub(super) use tuning::accepted_effort;
 
 use super::{Completion, Endpoint, Message};
 use crate::config::Api;
@@ -11,7 +18,10 @@ use crate::message::{Effort, Progress, ToolSpec};
 
 pub fn of(api: Api) -> &'static dyn Format {
     match api {
-        Api::Chat | Api::Responses | Api::Anthropic | Api::Gemini => &chat::Chat,
+        Api::Chat => &chat::Chat,
+        Api::Responses => &responses::Responses,
+        Api::Anthropic => &anthropic::Anthropic,
+        Api::Gemini => &gemini::Gemini,
     }
 }
 
@@ -23,7 +33,7 @@ pub struct Call<'a> {
     pub tools: &'a [ToolSpec],
     pub messages: Vec<Message>,
     pub max_output: u32,
-    /// None leaves it to the model.
+    /// One that the model accepts. None leaves it to the model.
     pub effort: Option<Effort>,
     pub cache_key: String,
 }
@@ -57,6 +67,14 @@ pub trait Decoder: Send {
 
     /// None if the stream broke off. The caller fills in `native.model`.
     fn finish(self: Box<Self>) -> Option<Completion>;
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn text_of(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
 }
 
 fn count(tokens: &Value) -> u32 {
