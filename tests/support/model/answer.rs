@@ -25,6 +25,7 @@ pub(super) enum Step {
     Text(String),
     Reasoning(String),
     Call(String, String),
+    Trouble(Trouble),
     Bytes(Vec<u8>),
     Wait(Gate),
 }
@@ -93,7 +94,7 @@ pub fn says(text: &str) -> Answer {
 }
 
 pub fn thinks(text: &str) -> Answer {
-    blank().then(Step::Reasoning(text.into()))
+    blank().thinks(text)
 }
 
 pub fn calls(tool: &str, arguments: Value) -> Answer {
@@ -127,6 +128,15 @@ pub fn never() -> Answer {
 impl Answer {
     pub fn says(self, text: &str) -> Self {
         self.then(Step::Text(text.into()))
+    }
+
+    pub fn thinks(self, text: &str) -> Self {
+        self.then(Step::Reasoning(text.into()))
+    }
+
+    /// Ends the stream with an error event.
+    pub fn then_fails(self, trouble: Trouble) -> Self {
+        self.then(Step::Trouble(trouble)).ending(None)
     }
 
     pub fn calls(self, tool: &str, arguments: Value) -> Self {

@@ -23,10 +23,12 @@ impl Dialect for Chat {
         )?;
         call.system = text_of(&body["messages"][0]["content"]);
 
-        let (mut unanswered, mut ids, mut previous) = (Vec::<&Value>::new(), Vec::new(), "system");
+        let (mut pairing, mut previous) = (Pairing::default(), "system");
         for message in items(&body["messages"]).skip(1) {
             let (role, content) = (message["role"].as_str().unwrap_or_default(), &message["content"]);
-            require(role == "tool" || unanswered.is_empty(), "a call without its result")?;
+            if role != "tool" {
+                pairing.settled()?;
+            }
             require(role == "tool" || role != previous, "roles do not alternate")?;
             let text = text_of(content) + &items(content).map(|part| text_of(&part["text"])).collect::<String>();
             require(!text.trim().is_empty() || message["tool_calls"].is_array(), "an empty message")?;
@@ -35,35 +37,24 @@ impl Dialect for Chat {
                     Heard::User { text, images: items(content).filter(|part| part["type"] == "image_url").count() }
                 }
                 "tool" => {
-                    let position = unanswered
-                        .iter()
-                        .position(|id| **id == message["tool_call_id"])
-                        .ok_or("a result without its call")?;
-                    unanswered.remove(position);
+                    pairing.result(&message["tool_call_id"])?;
                     Heard::Result(text)
                 }
                 "assistant" => {
-                    for id in items(&message["tool_calls"]).map(|call| &call["id"]) {
-                        require(
-                            !text_of(id).is_empty() && !ids.contains(&id),
-                            "a call id that is empty or used twice",
-                        )?;
-                        ids.push(id);
-                        unanswered.push(id);
+                    let reasoning = message["reasoning_content"].as_str().filter(|text| !text.is_empty());
+                    let mut spoken =
+                        Spoken { text, calls: Vec::new(), reasoning: Vec::from_iter(reasoning.map(str::to_owned)) };
+                    for made in items(&message["tool_calls"]) {
+                        pairing.call(&made["id"])?;
+                        spoken.call(&made["function"]["name"], parsed(&made["function"]["arguments"]))?;
                     }
-                    let reasoning =
-                        message["reasoning_content"].as_str().filter(|text| !text.is_empty()).map(str::to_owned);
-                    Heard::Assistant {
-                        text,
-                        calls: items(&message["tool_calls"]).map(read_call).collect::<Result<_, _>>()?,
-                        reasoning: Vec::from_iter(reasoning),
-                    }
+                    spoken.heard()?
                 }
                 _ => return Err(format!("a late message with the role {role}")),
             });
             previous = role;
         }
-        require(unanswered.is_empty() && previous != "assistant", "it ends with the assistant's message")
+        pairing.settled().and(ends_with_a_question(call))
     }
 
     fn writer(&self, call: &Call) -> Box<dyn Writer> {
@@ -95,14 +86,6 @@ impl Dialect for Chat {
     }
 }
 
-fn read_call(call: &Value) -> Result<(String, Value), String> {
-    let (name, arguments) = (text_of(&call["function"]["name"]), text_of(&call["function"]["arguments"]));
-    require(is_tool_name(&name), "an invalid tool name")?;
-    let arguments =
-        serde_json::from_str(&arguments).ok().filter(Value::is_object).ok_or("arguments that are not a JSON object")?;
-    Ok((name, arguments))
-}
-
 struct Chunks {
     number: usize,
     model: String,
@@ -132,8 +115,7 @@ impl Writer for Chunks {
     }
 
     fn call(&mut self, name: &str, arguments: &str) -> String {
-        let (index, (start, rest)) =
-            (self.calls, arguments.split_at(arguments.floor_char_boundary(arguments.len() / 2)));
+        let (index, [start, rest]) = (self.calls, halves(arguments));
         self.calls += 1;
         let id = format!("call_{}_{index}", self.number);
         self.delta(json!({"tool_calls": [{"index": index, "id": id, "type": "function", "function": {"name": name, "arguments": start}}]}))
@@ -151,5 +133,9 @@ impl Writer for Chunks {
         self.chunk(json!([{"index": 0, "delta": {}, "finish_reason": reason}]), Value::Null)
             + &self.chunk(json!([]), usage)
             + "data: [DONE]\n\n"
+    }
+
+    fn error(&mut self, body: Value) -> String {
+        format!("data: {body}\n\n")
     }
 }

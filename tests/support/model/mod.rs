@@ -103,7 +103,7 @@ impl Call {
 
     /// What people wrote in the last user message, without the times.
     pub fn question(&self) -> String {
-        let written = self.said().split("\n\n").filter_map(|part| part.split_once(" UTC] "));
+        let written = self.said().split("\n\n").filter_map(|part| part.split_once(" UTC</time>\n"));
         written.map(|(_, text)| text).collect::<Vec<_>>().join(" + ")
     }
 
@@ -171,6 +171,10 @@ impl Model {
     /// Is asked before the script, and replaces any earlier rule.
     pub fn rule(&self, rule: impl FnMut(&Call) -> Option<Answer> + Send + 'static) {
         self.state.lock().rule = Some(Box::new(rule));
+    }
+
+    pub fn script_is_used_up(&self) -> bool {
+        self.state.lock().script.is_empty()
     }
 
     pub fn recover(&self) {
