@@ -1,27 +1,34 @@
 //! Asks the model for the next step, so that nothing in the history can make every later turn fail.
 
-use super::TurnError;
 use super::context::{History, history};
 use super::turn::Turn;
+use super::{TurnError, prompt};
 use crate::message::{Event, View};
 use crate::model::{Completion, Failure, ModelError, Request, Route};
 
 /// Each leaves about a third of the request, so this reaches any real window.
 const OVERFLOW_RETRIES: usize = 5;
 
+const NOTES_HIDDEN: &str = "The model would not accept my notes, so I am going on without them or our earlier \
+    messages. Ask me to forget the note at fault.";
+
 impl Turn<'_> {
     pub(super) async fn ask(&mut self) -> Result<Completion, TurnError> {
         let mut overflows = 0;
         let completion = loop {
-            let fitted = self.fitted().await?;
-            let error = match self.send(&fitted).await {
-                Ok(completion) => break completion,
+            let (fitted, is_stored) = self.fitted().await?;
+            let error = match self.send(&fitted, &self.view).await {
+                Ok(mut completion) => {
+                    // Its signatures and its count are for a history that will not be sent again.
+                    if !is_stored {
+                        (completion.reply.native, completion.reply.context_tokens) = (None, 0);
+                    }
+                    break completion;
+                }
                 Err(error) => error,
             };
             match error.failure {
-                Failure::Overflow(window) if overflows < OVERFLOW_RETRIES => {
-                    self.learn_of_overflow(&fitted, window).await?
-                }
+                Failure::Overflow(_) if overflows < OVERFLOW_RETRIES => self.learn_of_overflow(&fitted, &error).await?,
                 Failure::Rejected | Failure::Filtered => break Box::pin(self.without_the_cause(error)).await?,
                 // The person has their answer, and the model has nothing to add after its tools.
                 Failure::Blank if self.own_replies().any(|reply| !reply.text.is_empty()) => {
@@ -36,22 +43,20 @@ impl Turn<'_> {
                 .fallback
                 .as_ref()
                 .map(|model| self.notice(format!("My usual model is not available, so {model} is answering for now.")));
-            let view = self.set_view(View { fallback: completion.fallback.clone(), room: None, ..self.view.clone() });
+            let view = self.set_view(View { fallback: completion.fallback.clone(), ..self.view.clone() });
             self.commit(told.into_iter().chain([view]).collect()).await?;
         }
         Ok(completion)
     }
 
-    async fn send(&self, History { messages, turn_start, .. }: &History) -> Result<Completion, ModelError> {
-        // Some servers count the reply's cap against the window.
-        let route = &Route { max_output: self.view.room.map(|room| room / 3), ..self.route.clone() };
-        let request = Request {
-            system: &self.prompt.system,
-            tools: &self.prompt.tools,
-            messages,
-            turn_start: *turn_start,
-            route,
-        };
+    async fn send(
+        &self,
+        History { messages, turn_start, .. }: &History,
+        view: &View,
+    ) -> Result<Completion, ModelError> {
+        let route = &Route { max_output: self.output_cap(), ..self.route.clone() };
+        let system = if view.hides_notes { prompt::without_notes(&self.prompt.system) } else { &self.prompt.system };
+        let request = Request { system, tools: &self.prompt.tools, messages, turn_start: *turn_start, route };
         self.agent.model.complete(request, self.progress).await
     }
 
@@ -59,7 +64,7 @@ impl Turn<'_> {
     /// only if it works: when the settings are at fault, nothing should be lost.
     async fn without_the_cause(&mut self, mut error: ModelError) -> Result<Completion, TurnError> {
         for (view, notice) in self.lesser_views() {
-            match self.send(&history(&self.entries, &view, self.id)).await {
+            match self.send(&history(&self.entries, &view, self.id), &view).await {
                 Ok(completion) => {
                     let notice = notice.map(|notice| self.notice(notice));
                     self.commit(notice.into_iter().chain([self.set_view(view)]).collect()).await?;
@@ -77,12 +82,14 @@ impl Turn<'_> {
         let unsigned = View { rewritten_at: self.next_seq(), ..self.view.clone() };
         let textual = View { images_from: self.next_seq(), ..unsigned.clone() };
         let afresh = View { from: self.first_seq(), summary: None, withdrawn: Vec::new(), ..textual.clone() };
+        let noteless = View { hides_notes: true, ..afresh.clone() };
+        let has_notes = !self.view.hides_notes && prompt::without_notes(&self.prompt.system) != self.prompt.system;
         let has_signatures =
             since(self.view.rewritten_at).any(|event| matches!(event, Event::Replied(reply) if reply.native.is_some()));
         let has_images =
             since(self.view.images_from).any(|event| matches!(event, Event::Said(said) if !said.images.is_empty()));
         // One rejected turn is most likely that message's fault. A second in a row points at what came before both.
-        let previous_turn = self.entries.iter().rev().map(|entry| entry.turn).find(|turn| *turn != self.id);
+        let previous_turn = self.previous_turn();
         let is_second = previous_turn.is_some_and(|turn| self.view.withdrawn.contains(&turn));
         let has_past = history(&self.entries, &self.view, self.id).turn_start > 0 || self.view.summary.is_some();
         let candidates = [
@@ -95,6 +102,7 @@ impl Turn<'_> {
                 afresh,
                 Some("The model would not accept our earlier messages, so I have set them aside."),
             )),
+            (is_second && has_notes).then_some((noteless, Some(NOTES_HIDDEN))),
         ];
         candidates.into_iter().flatten().collect()
     }

@@ -5,18 +5,15 @@ use super::context::{History, history};
 use super::turn::Turn;
 use super::{Agent, Submission, TurnError, prompt};
 use crate::message::text::tokens_in;
-use crate::message::{Caller, ConversationId, Event, InboxId, LaneId, Prompt, View};
-use crate::model::{Failure, Message, ModelError, Purpose, Route, tool_tokens};
+use crate::message::{Caller, Event, InboxId, LaneId, View};
+use crate::model::{Failure, Message, ModelError, Purpose, Room, Route, tool_tokens};
 use crate::store::{self, Change};
 
 /// Shares of the room for history: when to compact, what to aim for, and how much stays word for word.
 const COMPACT_AT: f64 = 0.85;
 const AIM_FOR: f64 = 0.5;
 const KEEP_VERBATIM: f64 = 0.25;
-/// History gets this much even where the prompt alone fills the window.
-const LEAST_ROOM: u32 = 500;
 const RESULTS_KEPT: usize = 3;
-const LARGEST_RESULT: usize = 24_000;
 const SHORTEST_CLIP: usize = 200;
 
 const SUMMARY_FAILED: &str =
@@ -48,7 +45,7 @@ impl Agent {
         submission: Submission<'_>,
     ) -> store::Result<Result<(Compacted, Vec<Change>), ModelError>> {
         let mut turn = Turn::open(self, submission).await?;
-        let (before, room) = (turn.tokens_with(&turn.view), turn.room_for_history().await);
+        let (before, room) = (turn.tokens_with(&turn.view), turn.room_for_history().await.usual);
         let last_turn = turn.entries.chunk_by(|a, b| a.turn == b.turn).next_back().and_then(<[_]>::first);
         let from =
             turn.verbatim_from(&turn.view, share(room, KEEP_VERBATIM)).max(last_turn.map_or(0, |first| first.seq));
@@ -67,15 +64,8 @@ impl Agent {
             Some(prompt) => prompt,
             None => prompt::build(self, caller, &choice).await?,
         };
-        let route = Route {
-            choice,
-            purpose: Purpose::Turn,
-            conversation: ConversationId(0),
-            caller: caller.clone(),
-            job: None,
-            max_output: None,
-        };
-        let (room, summary) = (self.room(&route, &view).await, view.summary.as_deref().map_or(0, tokens_in));
+        let route = Route { choice, ..Route::new(caller.clone(), Purpose::Turn) };
+        let (room, summary) = (self.room(&route, &view).await.usual, view.summary.as_deref().map_or(0, tokens_in));
         let mut fill = Fill {
             room,
             system: tokens_in(&prompt.system),
@@ -92,35 +82,35 @@ impl Agent {
         }
         Ok(fill)
     }
-
-    /// The tokens that a request may have.
-    pub(super) async fn room(&self, route: &Route, view: &View) -> u32 {
-        let window = self.model.window(route).await;
-        (window.tokens - window.output).min(self.max_context).min(view.room.unwrap_or(u32::MAX))
-    }
 }
 
 impl Turn<'_> {
-    /// The history for the next request, compacted first if it has to be.
-    pub(super) async fn fitted(&mut self) -> Result<History, TurnError> {
-        let room = self.room_for_history().await;
-        let present = history(&self.entries, &self.view, self.id);
-        let guessed = present.tokens().max(1);
+    /// The history for the next request, compacted first if it has to be, and whether that is the stored view.
+    pub(super) async fn fitted(&mut self) -> Result<(History, bool), TurnError> {
+        let Room { usual, now } = self.room_for_history().await;
+        let mut fitted = history(&self.entries, &self.view, self.id);
         // Where the provider has counted more than we guess, our guesses are given that much less room.
-        let room = share(room, f64::from(guessed) / f64::from(self.counted_tokens().max(guessed)));
-        if guessed <= share(room, if self.summary_has_failed { 1.0 } else { COMPACT_AT }) {
-            return Ok(present);
+        let guessed = fitted.tokens().max(1);
+        let [usual, now] =
+            [usual, now].map(|room| share(room, f64::from(guessed) / f64::from(self.counted_tokens().max(guessed))));
+        if guessed > share(usual, if self.summary_has_failed { 1.0 } else { COMPACT_AT }) {
+            Box::pin(self.compact(usual)).await?;
+            fitted = history(&self.entries, &self.view, self.id);
         }
-        Box::pin(self.compact(room)).await?;
-        Ok(history(&self.entries, &self.view, self.id))
+        if now >= usual || fitted.tokens() <= now {
+            return Ok((fitted, true));
+        }
+        let mut view = View { rewritten_at: self.next_seq(), ..self.without_old_results() };
+        view.from = self.verbatim_from(&view, share(now, AIM_FOR));
+        Ok((history(&self.entries, &self.shortened(view, share(now, COMPACT_AT)), self.id), false))
+    }
+
+    fn without_old_results(&self) -> View {
+        View { results_from: self.nth_last_result(RESULTS_KEPT), images_from: self.first_seq(), ..self.view.clone() }
     }
 
     async fn compact(&mut self, room: u32) -> Result<(), TurnError> {
-        let mut view = View {
-            results_from: self.nth_last_result(RESULTS_KEPT),
-            images_from: self.first_seq(),
-            ..self.view.clone()
-        };
+        let mut view = self.without_old_results();
         let mut notices = Vec::new();
         if self.tokens_with(&view) > share(room, AIM_FOR) {
             let from = self.verbatim_from(&view, share(room, KEEP_VERBATIM));
@@ -169,23 +159,6 @@ impl Turn<'_> {
         view.clip.is_some_and(|(_, length)| unread(told_before).any(|entry| is_clipped(&entry.event, length)))
     }
 
-    /// The provider has refused `sent`, so the window is smaller than believed or our guesses are too low.
-    pub(super) async fn learn_of_overflow(&mut self, sent: &History, window: Option<u32>) -> store::Result<()> {
-        let believed = self.agent.room(&self.route, &self.view).await;
-        let named = window.map(|window| window / 4 * 3).filter(|room| *room < believed);
-        let room = named.unwrap_or_else(|| share(believed.min(prompt_tokens(&self.prompt) + sent.tokens()), 0.8));
-        self.commit(vec![self.set_view(View { room: Some(room), ..self.view.clone() })]).await
-    }
-
-    /// In characters.
-    pub(super) async fn room_for_a_result(&self) -> usize {
-        (self.room_for_history().await as usize * 3 / 4).clamp(2 * SHORTEST_CLIP, LARGEST_RESULT)
-    }
-
-    async fn room_for_history(&self) -> u32 {
-        self.agent.room(&self.route, &self.view).await.saturating_sub(prompt_tokens(&self.prompt)).max(LEAST_ROOM)
-    }
-
     /// The history by the provider's last count, plus a guess at what has come since.
     fn counted_tokens(&self) -> u32 {
         let counted =
@@ -197,7 +170,7 @@ impl Turn<'_> {
             });
         let Some((seq, tokens)) = counted else { return 0 };
         let since = |from| self.tokens_with(&View { from, summary: None, ..self.view.clone() });
-        tokens.saturating_sub(prompt_tokens(&self.prompt)).saturating_add(since(seq))
+        tokens.saturating_sub(prompt::tokens(&self.prompt)).saturating_add(since(seq))
     }
 
     fn tokens_with(&self, view: &View) -> u32 {
@@ -218,10 +191,6 @@ impl Turn<'_> {
         });
         fitting.last().and_then(<[_]>::first).map_or(self.first_seq(), |first| first.seq)
     }
-}
-
-fn prompt_tokens(prompt: &Prompt) -> u32 {
-    tokens_in(&prompt.system) + tool_tokens(&prompt.tools)
 }
 
 fn share(tokens: u32, share: f64) -> u32 {

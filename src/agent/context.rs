@@ -97,7 +97,10 @@ fn spoken(said: &Said) -> String {
         .as_ref()
         .map(|quote| format!("(replying to {}: {}) ", quote.speaker, json!(quote.text)))
         .unwrap_or_default();
-    format!("[{}] {speaker}{quote}{}", said.local_time, said.text)
+    // In a group, nobody's text may pass for the start of another speaker's message.
+    let text = if said.speaker.is_some() { said.text.replace("time>", "time >") } else { said.text.clone() };
+    // Small models copy a time in brackets into their answers, and leave a tagged one alone.
+    format!("<time>{}</time>\n{speaker}{quote}{}", said.local_time, text)
 }
 
 /// Each remark is a quoted string, so that no text can pass for another speaker's line.

@@ -5,6 +5,7 @@ mod compaction;
 mod context;
 mod guard;
 mod prompt;
+mod room;
 mod run;
 mod summary;
 mod turn;

@@ -3,7 +3,7 @@
 use super::{Agent, Finished, Submission, TurnEnd, prompt};
 use crate::message::text::head_and_tail;
 use crate::message::*;
-use crate::model::{Completion, End, Failure, ModelError, Purpose, Route};
+use crate::model::{Completion, End, Failure, ModelError, Purpose, Room, Route};
 use crate::store::{self, Change, Entry, Lease};
 use crate::tool::{Answer, Context, Impact};
 
@@ -16,6 +16,8 @@ pub struct Turn<'a> {
     pub entries: Vec<Entry>,
     pub progress: &'a dyn Progress,
     pub summary_has_failed: bool,
+    /// What overflows in this turn have shown.
+    pub room_seen: Room,
     lease: Lease,
     to: Recipient,
 }
@@ -25,9 +27,21 @@ impl<'a> Turn<'a> {
         let Submission { turn: id, lease, caller, job, to, input, progress } = submission;
         let (conversation, transcript) = agent.store.open_conversation(&lease, &caller.audience).await?;
         let store::Transcript { prompt, view, choice, entries, mut overheard, .. } = transcript;
-        let route = Route { choice, purpose: Purpose::Turn, conversation, caller, job, max_output: None };
+        let route = Route { choice, purpose: Purpose::Turn, conversation, caller, job, max_output: u32::MAX };
         let prompt = prompt.unwrap_or_default();
-        let mut turn = Self { agent, id, route, prompt, view, entries, progress, summary_has_failed: false, lease, to };
+        let mut turn = Self {
+            agent,
+            id,
+            route,
+            prompt,
+            view,
+            entries,
+            progress,
+            summary_has_failed: false,
+            room_seen: Room::ENDLESS,
+            lease,
+            to,
+        };
 
         let mut changes = Vec::new();
         if turn.prompt.basis != prompt::basis(agent, &turn.route.choice) {
@@ -155,19 +169,29 @@ impl<'a> Turn<'a> {
         changes
     }
 
-    /// A turn that the provider would not accept leaves the model's view, or it would fail every later one too.
+    /// A failed turn leaves the model's view wherever it could harm the next one. Otherwise it stays, so that "try
+    /// again" means something.
     pub fn failed(self, error: ModelError) -> Finished {
-        let mut changes = Vec::new();
-        if matches!(error.failure, Failure::Rejected | Failure::Filtered | Failure::Overflow(_)) {
-            let withdrawn = self.view.withdrawn.iter().copied().chain([self.id]).collect();
-            changes.push(self.set_view(View {
-                withdrawn,
-                room: None,
-                rewritten_at: self.next_seq(),
-                ..self.view.clone()
-            }));
-        }
+        let is_unanswered = |turn: &InboxId| {
+            !self.entries.iter().any(|entry| entry.turn == *turn && matches!(entry.event, Event::Replied(_)))
+        };
+        let leftover = self.previous_turn().filter(|turn| is_unanswered(turn) && !self.view.withdrawn.contains(turn));
+        let withdrawn = match error.failure {
+            Failure::Rejected | Failure::Filtered | Failure::Overflow(_) => vec![self.id],
+            _ if !is_unanswered(&self.id) => Vec::new(),
+            // It would be answered on the next speaker's budget, and with their rights.
+            _ if self.route.caller.setting == ChatKind::Group => vec![self.id],
+            Failure::OverBudget(_) => vec![self.id],
+            // After two failures in a row the fault may lie in the text, whatever the provider calls it.
+            _ => leftover.into_iter().flat_map(|previous| [previous, self.id]).collect(),
+        };
+        let view = View { withdrawn: [self.view.withdrawn.clone(), withdrawn].concat(), ..self.view.clone() };
+        let changes = Vec::from_iter((view != self.view).then(|| self.set_view(view)));
         Finished { end: TurnEnd::Failed(error), changes }
+    }
+
+    pub fn previous_turn(&self) -> Option<InboxId> {
+        self.entries.iter().rev().map(|entry| entry.turn).find(|turn| *turn != self.id)
     }
 
     /// Changes what precedes the next message. The cache is lost then anyway, so the prompt is brought up to date.

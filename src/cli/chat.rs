@@ -1,10 +1,11 @@
 //! `talaria chat`: the terminal as one more platform, through the same pipeline and loop.
 
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use tokio::io::{AsyncBufReadExt, BufReader};
+use rustyline::error::ReadlineError;
+use rustyline::{Config, DefaultEditor};
 use tokio::signal::ctrl_c;
 
 use super::{exit_code, print};
@@ -42,21 +43,22 @@ pub async fn run(home: &Home, options: Options) -> Result<ExitCode, Problem> {
 
     let is_interactive = std::io::stdin().is_terminal();
     if is_interactive {
-        print("/help lists the commands. Ctrl-C stops an answer, and Ctrl-D leaves.");
+        print("/help lists the commands. Ctrl-C stops an answer, and Ctrl-D or /exit leaves.");
     }
-    let (mut lines, mut all_went_well) = (BufReader::new(tokio::io::stdin()).lines(), true);
+    let unreadable = |error: ReadlineError| Problem::new(format!("cannot read the input: {error}"), "send UTF-8 text");
+    let mut editor =
+        DefaultEditor::with_config(Config::builder().auto_add_history(true).build()).map_err(unreadable)?;
+    let mut all_went_well = true;
     loop {
-        if is_interactive {
-            let _ = write!(std::io::stdout(), "\n> ").and_then(|()| std::io::stdout().flush());
-        }
-        let line = tokio::select! {
-            line = lines.next_line() => line.map_err(|error| Problem::new(format!("cannot read the input: {error}"), "send UTF-8 text"))?,
-            _ = ctrl_c() => None,
+        let line = match tokio::task::block_in_place(|| editor.readline(if is_interactive { "> " } else { "" })) {
+            Err(ReadlineError::Interrupted) => continue,
+            Err(ReadlineError::Eof) => "/exit".into(),
+            line => line.map_err(unreadable)?,
         };
-        match line.as_deref().map(str::trim) {
-            None | Some("/quit" | "/exit") => return Ok(exit_code(is_interactive || all_went_well)),
-            Some("") => {}
-            Some(text) => all_went_well &= chat.say(text.to_owned()).await?,
+        match line.trim() {
+            "/quit" | "/exit" => return Ok(exit_code(is_interactive || all_went_well)),
+            "" => {}
+            text => all_went_well &= chat.say(text.to_owned()).await?,
         }
     }
 }

@@ -28,7 +28,7 @@ pub struct Options {
     /// Where the provider is, if not at its usual address
     #[arg(long)]
     base_url: Option<HttpUrl>,
-    /// The provider's key. Other users can see a command line, so prefer the environment
+    /// The provider's key. Other users can see a command line, so prefer its usual variable (MODEL_API_KEY for `custom`)
     #[arg(long)]
     api_key: Option<String>,
     /// The token from @BotFather
@@ -37,7 +37,7 @@ pub struct Options {
     /// Such as Europe/Berlin
     #[arg(long)]
     timezone: Option<String>,
-    /// Such as telegram:1001. Without one, `talaria run` prints a link that makes you the owner
+    /// Adds an owner, such as telegram:1001. Without one, `talaria run` prints a link that makes you the owner
     #[arg(long)]
     owner: Vec<String>,
 }
@@ -109,14 +109,18 @@ async fn follow(profile: &mut Profile, options: Options) -> Result<(), Problem> 
         None => print("No Telegram bot is set up: add --telegram-token."),
     }
     if !owners.is_empty() {
-        profile.file.save(&[("owners", json!(owners))])?;
+        let mut listed = profile.settings.owners.0.clone();
+        listed.extend(owners.iter().map(ToString::to_string).filter(|owner| !profile.settings.owners.contains(owner)));
+        profile.file.save(&[("owners", json!(listed))])?;
+        print(format!("✓ owners: {}", listed.join(", ")));
     }
     save_zone(profile, zone.map_or_else(|| profile.settings.zone(), |zone| zone.0).iana_name().unwrap_or("UTC"))
 }
 
 async fn ask_for_model(profile: &mut Profile) -> Result<(), Problem> {
+    let mut last_tried = profile.settings.model.clone();
     loop {
-        let present = profile.settings.model.clone();
+        let present = last_tried.clone();
         let usual = present
             .as_ref()
             .and_then(|model| Vendor::named(&model.provider))
@@ -139,6 +143,12 @@ async fn ask_for_model(profile: &mut Profile) -> Result<(), Problem> {
         } else {
             prompts::secret("Its API key:", "Enter keeps the key that is set, if any")?
         };
+        last_tried = Some(ModelSettings {
+            provider: chosen,
+            name: Some(name.clone()),
+            base_url: base_url.clone(),
+            ..ModelSettings::default()
+        });
         match set_model(profile, &vendor.name, Some(name), base_url, key).await {
             Ok(()) => return Ok(()),
             Err(problem) => print(format!("✗ {}", problem.cause)),
@@ -151,7 +161,10 @@ async fn ask_for_token(profile: &mut Profile) -> Result<(), Problem> {
     loop {
         let typed = prompts::secret("The Telegram bot's token:", help)?;
         let was_typed = typed.is_some();
-        let Some(token) = typed.or_else(|| profile.secrets.get(telegram::KIND.secret)) else { return Ok(()) };
+        let Some(token) = typed.or_else(|| profile.secrets.get(telegram::KIND.secret)) else {
+            print("Telegram is skipped. `talaria chat` works without it.");
+            return Ok(());
+        };
         match set_token(profile, token).await {
             Ok(()) => return Ok(()),
             Err(problem) => print(format!("✗ {}", problem.cause)),
@@ -190,6 +203,7 @@ async fn set_model(
     let kept = present
         .as_ref()
         .filter(|present| Vendor::named(provider).is_some_and(|vendor| vendor.name == present.vendor.name));
+    let as_written = kept.and_then(|_| profile.file.as_written("model")).unwrap_or_else(|| json!({}));
     let kept = kept.map(|present| present.settings.clone()).unwrap_or_default();
     let mut model = ModelSettings {
         provider: provider.to_owned(),
@@ -204,10 +218,11 @@ async fn set_model(
     let key_name = model.api_key_env.0.first().or(usual_key).map_or(OTHER_KEY, String::as_str).to_owned();
     if let Some(key) = key {
         trial.secrets.set(&key_name, key);
-        if usual_key.is_none() && model.api_key_env.0.is_empty() {
-            model.api_key_env = IdList(vec![key_name.clone()]);
-        }
     }
+    if usual_key.is_none() && model.api_key_env.0.is_empty() && trial.secrets.has(&key_name) {
+        model.api_key_env = IdList(vec![key_name.clone()]);
+    }
+    let present_url = present.as_ref().and_then(|present| present.settings.base_url.clone());
     let is_unchanged = present.is_some_and(|present| {
         (present.label(), &present.base_url, &present.settings.api_key_env.0)
             == (wanted.label(), &wanted.base_url, &model.api_key_env.0)
@@ -215,27 +230,26 @@ async fn set_model(
     trial.settings.model = Some(model.clone());
     let parts = Parts::of(&trial)?;
     if let Some(provider) = parts.models.configured().next() {
-        print(format!("✓ model: {}", doctor::try_model(&parts, provider).await?));
+        print(format!("✓ model: {}", doctor::try_model(&parts, provider).await.map_err(unsaved)?));
     }
 
     if trial.secrets.has(&key_name) {
         trial.secrets.save(&key_name)?;
     }
     if !is_unchanged {
-        trial.file.save(&[("model", written(&wanted, &model))])?;
+        trial.file.save(&[("model", entry(as_written, &wanted, &model, &present_url))])?;
     }
     *profile = trial;
     Ok(())
 }
 
-/// What the config said of another model, such as its price, does not carry over.
-fn written(endpoint: &Endpoint, model: &ModelSettings) -> Value {
-    let mut entry = json!({"provider": endpoint.vendor.name, "name": endpoint.name});
-    if let Some(url) = &model.base_url {
+/// What was tested, laid over what the config says of the same provider.
+fn entry(mut entry: Value, endpoint: &Endpoint, model: &ModelSettings, present_url: &Option<HttpUrl>) -> Value {
+    entry["provider"] = endpoint.vendor.name.as_str().into();
+    entry["name"] = endpoint.name.as_str().into();
+    if let Some(url) = model.base_url.as_ref().filter(|_| model.base_url != *present_url || entry["base_url"].is_null())
+    {
         entry["base_url"] = url.0.as_str().into();
-    }
-    if let Some(api) = model.api {
-        entry["api"] = format!("{api:?}").to_lowercase().into();
     }
     if !model.api_key_env.0.is_empty() {
         entry["api_key_env"] = model.api_key_env.0.join(", ").into();
@@ -246,9 +260,13 @@ fn written(endpoint: &Endpoint, model: &ModelSettings) -> Value {
 async fn set_token(profile: &mut Profile, token: SecretString) -> Result<(), Problem> {
     let (mut trial, kind) = (profile.clone(), telegram::KIND);
     trial.secrets.set(kind.secret, token);
-    let identity = (kind.build)(&trial)?.identify().await.map_err(|error| error.into_problem())?;
+    let identity = (kind.build)(&trial)?.identify().await.map_err(|error| unsaved(error.into_problem()))?;
     print(format!("✓ {}: {}", kind.name, identity.handle));
     trial.secrets.save(kind.secret)?;
     *profile = trial;
     Ok(())
+}
+
+fn unsaved(problem: Problem) -> Problem {
+    Problem::new(problem.cause, "correct that and run `talaria init` again; it has not been saved")
 }

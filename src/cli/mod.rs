@@ -55,7 +55,7 @@ pub fn main() -> ExitCode {
     let outcome = match tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build() {
         Ok(runtime) => {
             let outcome = runtime.block_on(execute(command, Environment::of_process()));
-            // A read of the terminal would otherwise keep the process alive.
+            // A name lookup that hangs would otherwise keep the process alive.
             runtime.shutdown_background();
             outcome
         }

@@ -16,7 +16,7 @@ pub fn choose(question: &str, choices: Vec<&str>, usual: Option<&str>) -> Result
     let start = choices.iter().position(|choice| Some(*choice) == usual).unwrap_or(0);
     Select::new(question, choices)
         .with_starting_cursor(start)
-        .with_page_size(20)
+        .with_page_size(10)
         .prompt()
         .map(str::to_owned)
         .map_err(stopped)
@@ -41,5 +41,9 @@ pub fn secret(question: &str, help: &str) -> Result<Option<SecretString>, Proble
 }
 
 fn stopped(error: InquireError) -> Problem {
-    Problem::new(format!("set-up stopped: {error}"), "run `talaria init` to go on; what was tested is saved")
+    let cause = match error {
+        InquireError::OperationCanceled | InquireError::OperationInterrupted => "set-up was cancelled".into(),
+        error => format!("set-up stopped: {error}"),
+    };
+    Problem::new(cause, "run `talaria init` to go on; what was tested is saved")
 }

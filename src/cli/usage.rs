@@ -42,7 +42,11 @@ pub async fn run(home: &Home, Options { days, by, json }: Options) -> Result<Exi
         }
     }
     if !json {
-        print(if tables.is_empty() { format!("No such model calls since {since}.") } else { tables.join("\n\n") });
+        print(if tables.is_empty() {
+            format!("There is no usage to show since {since}.")
+        } else {
+            tables.join("\n\n")
+        });
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -50,7 +50,7 @@ pub async fn run(home: &Home, Options { last, chat, sender, fate, json }: Option
     }
     if !json {
         if rows.is_empty() {
-            print("No such message has arrived.");
+            print("There are no messages to show.");
         }
         explain_absence(home, &store).await?;
     }
@@ -59,7 +59,11 @@ pub async fn run(home: &Home, Options { last, chat, sender, fate, json }: Option
 
 fn in_words(FateRow { time, platform, chat, sender, fate, stage, reason, fix }: &FateRow, zone: &TimeZone) -> String {
     let time = time.to_zoned_datetime(zone.clone()).strftime("%d %b %H:%M:%S").to_string();
-    let place = if chat.as_str() == sender.as_str() { String::new() } else { format!(" in {chat}") };
+    let place = if chat.as_str() == sender.as_str() || platform.as_str() == crate::platform::terminal::NAME {
+        String::new()
+    } else {
+        format!(" in {chat}")
+    };
     let fix = if fix.is_empty() { String::new() } else { format!("\n{:27}fix: {fix}", "") };
     format!("{time}  {:<8}  {platform}:{sender}{place}, at {stage}: {reason}{fix}", fate.name())
 }

@@ -65,6 +65,9 @@ struct Check<'a> {
 
 impl Check<'_> {
     fn unknown(self, key: &str) -> String {
+        if ["token", "bot_token", "api_key", "key", "password"].contains(&key) {
+            return format!("unknown key `{key}`; secrets go in .env, where `talaria init` saves them");
+        }
         let siblings = || self.here.0.keys().map(String::as_str);
         let misplaced = self.root.paths().into_iter().find(|path| path.rsplit('.').next() == Some(key));
         match misplaced.as_deref().or_else(|| nearest(key, siblings())) {

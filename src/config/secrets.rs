@@ -34,8 +34,11 @@ impl Secrets {
 
     pub fn require(&self, key: &str) -> Result<SecretString, Problem> {
         self.get(key).ok_or_else(|| {
+            let is_like = |name: &&String| strsim::normalized_levenshtein(&name.to_uppercase(), key) > 0.75;
+            let like =
+                self.values.keys().filter(is_like).min().map(|name| format!(" (but has {name})")).unwrap_or_default();
             Problem::new(
-                format!("profile {} has no {key}", self.profile),
+                format!("profile {} has no {key}{like}", self.profile),
                 format!("run `talaria init`, or add {key}=... to {}", self.file.display()),
             )
         })

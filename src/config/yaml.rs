@@ -22,7 +22,7 @@ pub struct ConfigFile {
 
 impl ConfigFile {
     pub(super) fn load(path: PathBuf, keys: &Keys, secrets: &Secrets) -> Result<Self, Problem> {
-        let mut file = Self { text: files::read_text(&path)?, path };
+        let mut file = Self { text: read(&path)?, path };
         if file.text.len() > LARGEST_FILE {
             return Err(file.problem(None, "the file is larger than 4 MiB"));
         }
@@ -47,9 +47,14 @@ impl ConfigFile {
         self.problem(line.map(|at| at.line()), &format!("{}: {fault}", keys.join(".")))
     }
 
+    /// A top-level value with its `${KEY}` left as they are.
+    pub fn as_written(&self, key: &str) -> Option<Value> {
+        serde_yaml::from_str::<Value>(&read(&self.path).ok()?).ok()?.get(key).cloned()
+    }
+
     /// Sets top-level keys in the file on disk, keeping the rest of it, comments and `${KEY}` included.
     pub fn save(&self, changes: &[(&str, Value)]) -> Result<(), Problem> {
-        let mut text = files::read_text(&self.path)?;
+        let mut text = read(&self.path)?;
         for (key, value) in changes {
             text = with_key(&text, key, value).ok_or_else(|| {
                 self.problem(None, &format!("cannot set `{key}: {value}` without disturbing the rest"))
@@ -85,9 +90,15 @@ impl ConfigFile {
         if let Some(at) = &at {
             message = message.replacen(&format!(" at line {} column {}", at.line(), at.column()), "", 1);
             let line = self.text.lines().nth(at.line().saturating_sub(1)).unwrap_or_default();
-            if line.trim_start_matches(' ').starts_with('\t') {
-                message.push_str("; indent with spaces, not tabs");
-            }
+            let start = line.trim_start_matches([' ', '-']);
+            let hints = [
+                (start.starts_with('\t'), "; indent with spaces, not tabs"),
+                (start.starts_with("```"), "; remove the ``` lines"),
+                (start.starts_with('@'), "; use a numeric id, or put quotation marks round a value that begins with @"),
+                (message.contains("expected ':'"), "; put a space after each key's colon"),
+                (message.contains("map, expected a single value"), "; write an id with no space after its colon"),
+            ];
+            message.extend(hints.iter().find(|(applies, _)| *applies).map(|(_, hint)| *hint));
         }
         self.problem(at.map(|at| at.line()), &message)
     }
@@ -97,6 +108,11 @@ impl ConfigFile {
         let cause = format!("{}{line}: {}", self.path.display(), mask(fault));
         Problem::new(cause, "edit the file; config.example.yaml shows every key")
     }
+}
+
+/// Text copied from a web page brings no-break spaces, which YAML does not count as spaces.
+fn read(path: &Path) -> Result<String, Problem> {
+    Ok(files::read_text(path)?.replace('\u{a0}', " "))
 }
 
 /// Parses a data file that is compiled into the program.

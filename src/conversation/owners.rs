@@ -107,5 +107,5 @@ impl OwnerContact for Owners {
 
 /// People choose their own names, so a name cannot hold the marks that frame a message for the model.
 pub fn display_name(name: &str) -> String {
-    one_line(&name.replace(['[', ']', ':', '"'], " "), LONGEST_NAME)
+    one_line(&name.replace(['[', ']', '<', '>', ':', '"'], " "), LONGEST_NAME)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::config::{AccessSettings, Home, Keys, Profile, Settings, SetupError};
 use crate::conversation::Owners;
 use crate::message::text::nearest;
-use crate::message::{PersonId, PlatformName, Problem};
+use crate::message::{ChatKind, PersonId, PlatformName, Problem};
 use crate::model::{Ledger, Models};
 use crate::pipeline::Policies;
 use crate::platform::{KINDS, Kind, Platform};
@@ -66,7 +66,7 @@ impl Parts {
         let kind = KINDS.iter().find(|kind| kind.name.eq_ignore_ascii_case(platform)).ok_or_else(|| {
             format!("`{written}` does not name its platform; write it as \"{}:{id}\", with no space", KINDS[0].name)
         })?;
-        (kind.check_id)(id).map_err(|fault| format!("`{written}`: {fault}"))?;
+        (kind.check_id)(id, ChatKind::Private).map_err(|fault| format!("`{written}`: {fault}"))?;
         Ok(PersonId::new(format!("{}:{id}", kind.name)))
     }
 
@@ -86,9 +86,12 @@ impl Parts {
 
 fn policy(profile: &Profile, kind: &Kind) -> Result<Option<AccessSettings>, Problem> {
     let Some(policy) = profile.file.section::<AccessSettings>(&["platforms", kind.name])? else { return Ok(None) };
-    for (key, ids) in [("allow_from", &policy.allow_from), ("group_allow_from", &policy.group_allow_from)] {
+    for (key, ids, of) in [
+        ("allow_from", &policy.allow_from, ChatKind::Private),
+        ("group_allow_from", &policy.group_allow_from, ChatKind::Group),
+    ] {
         for id in &ids.0 {
-            (kind.check_id)(id)
+            (kind.check_id)(id, of)
                 .map_err(|fault| profile.file.blame(&["platforms", kind.name, key], &format!("`{id}`: {fault}")))?;
         }
     }

@@ -15,7 +15,8 @@ const DEEPEST_INDENT: usize = 6;
 
 pub fn render(source: &str) -> RichText {
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
-    let mut renderer = Renderer { source, ..Renderer::default() };
+    let mut renderer =
+        Renderer { source, has_signs: source.lines().any(|line| line.starts_with("+ ")), ..Renderer::default() };
     let mut events = Parser::new_ext(source, options).into_offset_iter();
     for (event, range) in events.by_ref() {
         renderer.take(event, range);
@@ -43,6 +44,8 @@ struct Renderer<'a> {
     lists: usize,
     quotes: usize,
     verbatim: bool,
+    /// Lines begin with `+`, so that and `-` are likely signs or a diff, and no mere bullets.
+    has_signs: bool,
     /// The end in the source of the last thing read.
     read_to: usize,
     /// The table being read, and the text before it.
@@ -173,7 +176,8 @@ impl<'a> Renderer<'a> {
         let is_arithmetic = in_word(before) && (in_word(after) || whole.chars().any(|c| c.is_ascii_digit()));
         let is_identifier = mark == "__" && whole.chars().all(|c| c.is_ascii_lowercase() || c == '_');
         let is_glob = before == Some('/') || after == Some('/') && whole.contains('/') || whole.starts_with("*.");
-        if is_arithmetic || is_identifier || is_glob || mark == "~" {
+        let is_argument = before == Some('(') && whole.trim_start_matches('*').starts_with([')', ',']);
+        if is_argument || is_arithmetic || is_identifier || is_glob || mark == "~" {
             return self.literal(&mark, &mark);
         }
         Open::Styled { from: self.here(), style }
@@ -198,7 +202,7 @@ impl<'a> Renderer<'a> {
     fn item(&mut self, range: Range<usize>) -> Open {
         // Numbers are the author's: a list that counts down or skips is not renumbered.
         let mark = self.source(range).split_whitespace().next().unwrap_or_default();
-        let bullet = if mark.starts_with(|c: char| c.is_ascii_digit()) { mark } else { "•" };
+        let bullet = if self.has_signs || mark.starts_with(|c: char| c.is_ascii_digit()) { mark } else { "•" };
         self.after_bullet = false;
         self.gap(1);
         self.write(&format!("{}{bullet} ", self.indent(self.lists.saturating_sub(1))));

@@ -4,23 +4,26 @@ use std::ops::Range;
 
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::message::{RichText, Span, Style};
+use crate::message::{RichText, Span, Style, TextLimit};
 
 /// Where a cut disturbs least, best first. The cut falls after the mark.
 const BREAKS: &[&[&str]] = &[&["\n\n"], &["\n"], &[". ", "! ", "? ", "。", "！", "？"], &[" "]];
 
-/// `limit` is in UTF-16 units. Only white space at a cut is dropped, and a style that spans one goes on after it.
-pub fn split(rich: &RichText, limit: usize) -> Vec<RichText> {
+/// Only white space at a cut is dropped, and a style that spans one goes on after it.
+pub fn split(rich: &RichText, limit: TextLimit) -> Vec<RichText> {
     let mut spans: Vec<&Span> = rich.spans.iter().collect();
     spans.sort_by_key(|span| span.range.start);
     let (mut parts, mut start) = (Vec::new(), 0);
     let (mut upcoming, mut open) = (spans.as_slice(), Vec::<&Span>::new());
     while let Some(rest) = rich.text.get(start..).filter(|rest| !rest.is_empty()) {
-        let fitting = fitting(rest, limit);
+        open.retain(|span| span.range.end > start);
+        let one_too_many =
+            open.iter().chain(upcoming).nth(limit.styles).and_then(|span| span.range.start.checked_sub(start));
+        let fitting =
+            fitting(one_too_many.filter(|at| *at > 0).and_then(|at| rest.get(..at)).unwrap_or(rest), limit.units);
         let (reached, later) =
             upcoming.split_at(upcoming.partition_point(|span| span.range.start < start + fitting.len()));
         upcoming = later;
-        open.retain(|span| span.range.end > start);
         open.extend(reached);
         let length = if fitting.len() == rest.len() { rest.len() } else { best_cut(fitting, rest, start, &open) };
         parts.extend(part(rich, start..start + length, &open));

@@ -136,9 +136,11 @@ pub struct View {
     pub rewritten_at: i64,
     /// Texts before this entry are shortened to this many characters.
     pub clip: Option<(i64, usize)>,
-    /// Turns that the provider would not accept.
+    /// The provider would not accept the notes in the prompt.
+    pub hides_notes: bool,
+    /// Failed turns that are left out.
     pub withdrawn: Vec<InboxId>,
-    /// The tokens that a request may have, where an overflow has shown that to be fewer than believed.
+    /// The tokens that a request may have, where the provider has named fewer than believed.
     pub room: Option<u32>,
     /// The fallback model that the chat has been told about.
     pub fallback: Option<String>,

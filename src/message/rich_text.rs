@@ -26,6 +26,14 @@ pub enum Style {
     Quote,
 }
 
+/// What one message can hold.
+#[derive(Clone, Copy, Debug)]
+pub struct TextLimit {
+    /// In UTF-16.
+    pub units: usize,
+    pub styles: usize,
+}
+
 impl RichText {
     pub fn plain(text: impl Into<String>) -> Self {
         Self { text: text.into(), spans: Vec::new() }

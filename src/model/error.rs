@@ -18,6 +18,8 @@ pub struct ModelError {
     pub retry_after: Option<Duration>,
     /// The provider had started on the reply, and so probably bills the prompt.
     pub began: bool,
+    /// It came from a model other than the first choice.
+    pub is_a_fallbacks: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -49,7 +51,7 @@ pub enum Failure {
 impl Failure {
     pub fn because(self, cause: impl AsRef<str>) -> ModelError {
         let problem = Problem::new(one_line(&mask(cause.as_ref()), 400), self.usual_fix());
-        ModelError { failure: self, problem, retry_after: None, began: false }
+        ModelError { failure: self, problem, retry_after: None, began: false, is_a_fallbacks: false }
     }
 
     /// Whether another model might answer where this one did not.
@@ -84,7 +86,7 @@ impl Failure {
 
 impl ModelError {
     pub fn not_set_up(problem: Problem) -> Self {
-        Self { failure: Failure::NotSetUp, problem, retry_after: None, began: false }
+        Self { failure: Failure::NotSetUp, problem, retry_after: None, began: false, is_a_fallbacks: false }
     }
 
     /// `status` is 200 for an error inside a stream.
@@ -175,8 +177,8 @@ fn classify(vendor: &Vendor, status: Option<u16>, code: Option<u64>, words: &str
         _ if says(NO_CREDIT) || (says(&["insufficient_quota"]) && !vendor.quota_is_rate) => Failure::NoCredit,
         (_, Some(1305)) => Failure::Unavailable,
         _ if says(&["overloaded"]) => Failure::Unavailable,
-        // Groq answers 413 to a request that alone is over the limit per minute, which only shrinking cures.
-        (Some(413), _) => Failure::Overflow(None),
+        // A request that alone is over the limit per minute is called a rate limit, but only shrinking cures it.
+        _ if status == Some(413) || says(&["request too large"]) => Failure::Overflow(named_window(words)),
         (Some(429), _) | (_, Some(1002 | 1302)) => Failure::RateLimited,
         _ if says(RATE_LIMIT) => Failure::RateLimited,
         _ if says(OVERFLOW) => {
@@ -199,8 +201,14 @@ fn classify(vendor: &Vendor, status: Option<u16>, code: Option<u64>, words: &str
 }
 
 fn named_window(words: &str) -> Option<u32> {
-    let leads =
-        ["maximum context length is ", "maximum prompt length is ", "tokens > ", "tokens allowed (", "token limit: "];
+    let leads = [
+        "maximum context length is ",
+        "maximum prompt length is ",
+        "tokens > ",
+        "tokens allowed (",
+        "token limit: ",
+        "(tpm): limit ",
+    ];
     let after = leads.iter().find_map(|lead| words.split_once(lead))?.1;
     after.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }

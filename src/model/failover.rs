@@ -11,11 +11,12 @@ use tokio::time::{Instant, sleep};
 use super::catalogue::Facts;
 use super::keys::{Key, Pick};
 use super::ledger::Order;
+use super::meter::Meter;
 use super::{
-    Completion, End, Endpoint, Failure, Ledger, Model, ModelError, Provider, Purpose, Request, Route, Vendor, Window,
+    Completion, End, Endpoint, Failure, Ledger, Model, ModelError, Provider, Purpose, Request, Room, Route, Vendor,
 };
 use crate::config::{ModelSettings, Profile, Secrets};
-use crate::message::{Caller, ConversationId, ModelChoice, Problem, Progress};
+use crate::message::{Caller, Problem, Progress, Unwatched};
 use crate::task::Backoff;
 
 /// Tries of the last model of a chain. One with a fallback behind it gets half as many.
@@ -87,23 +88,24 @@ impl Models {
         )
     }
 
-    /// The label of the model that `wanted` names: `provider:name`, a provider, or a name alone.
-    pub fn resolve(&self, wanted: &str) -> Result<String, Problem> {
-        self.link_to(wanted)?.provider.readiness()
+    /// The label of the model that `wanted` names: `provider:name`, a provider, or a name alone. One that is in
+    /// neither the config nor the catalogue may be a slip of the finger, and is tried first.
+    pub async fn resolve(&self, wanted: &str, caller: &Caller) -> Result<String, Problem> {
+        let link = self.link_to(wanted)?;
+        let is_known =
+            link.provider.endpoint.facts.context.is_some() || self.links().any(|known| Arc::ptr_eq(known, &link));
+        if !is_known {
+            self.check(&link.provider, caller.clone()).await.map_err(|error| error.problem)?;
+        }
+        link.provider.readiness()
     }
 
     /// Makes one tiny call with each of a provider's keys.
     pub async fn check(&self, provider: &Provider, caller: Caller) -> Result<(), ModelError> {
-        let route = &Route {
-            choice: ModelChoice::default(),
-            purpose: Purpose::Side("check"),
-            conversation: ConversationId(0),
-            caller,
-            job: None,
-            max_output: None,
-        };
+        let route = &Route::new(caller, Purpose::Side("check"));
         for key in provider.keys.as_ref().map_err(|problem| ModelError::not_set_up(problem.clone()))?.iter() {
-            let order = Order { route, endpoint: &provider.endpoint, input: 20, max_output: TRIAL_OUTPUT };
+            let meter = &Meter::new(&Unwatched);
+            let order = Order { meter, route, endpoint: &provider.endpoint, input: 20, max_output: TRIAL_OUTPUT };
             let tried = self.ledger.paying_for(order, |max_output| provider.try_key(key, max_output)).await;
             tried.map_err(|error| blamed(error, provider, key))?;
         }
@@ -163,8 +165,7 @@ impl Models {
         progress: &dyn Progress,
     ) -> Result<Completion, ModelError> {
         let keys = provider.keys.as_ref().map_err(|problem| ModelError::not_set_up(problem.clone()))?;
-        let (input, max_output) =
-            (request.tokens(), provider.window().await.output.min(request.route.max_output.unwrap_or(u32::MAX)));
+        let (input, max_output) = (request.tokens(), provider.window().await.output.min(request.route.max_output));
         let mut backoff = Backoff::up_to(Duration::from_secs(8));
         let mut tries_left = keys.count() - 1 + if is_last { ATTEMPTS } else { ATTEMPTS / 2 };
         let mut last_error: Option<ModelError> = None;
@@ -184,21 +185,19 @@ impl Models {
                     ));
                 }
             };
-            let order = Order { route: request.route, endpoint: &provider.endpoint, input, max_output };
-            let error = match self
-                .ledger
-                .paying_for(order, |max_output| provider.ask(request, key, max_output, progress))
-                .await
-            {
-                Ok(completion) if completion.end == End::Filtered => {
-                    Failure::Filtered.because("a content filter stopped the reply")
-                }
-                Ok(completion) => {
-                    key.worked();
-                    return Ok(completion);
-                }
-                Err(error) => error,
-            };
+            let meter = &Meter::new(progress);
+            let order = Order { meter, route: request.route, endpoint: &provider.endpoint, input, max_output };
+            let error =
+                match self.ledger.paying_for(order, |max_output| provider.ask(request, key, max_output, meter)).await {
+                    Ok(completion) if completion.end == End::Filtered => {
+                        Failure::Filtered.because("a content filter stopped the reply")
+                    }
+                    Ok(completion) => {
+                        key.worked();
+                        return Ok(completion);
+                    }
+                    Err(error) => error,
+                };
             let error = blamed(error, provider, key);
             tracing::debug!("a model call failed: {}", error.problem.cause);
             progress.restart();
@@ -247,17 +246,21 @@ impl Model for Models {
                     link.went_down();
                     first_error = if is_first_choice { Some(error) } else { first_error.or(Some(error)) };
                 }
-                Err(error) => return Err(error),
+                Err(error) => return Err(ModelError { is_a_fallbacks: !is_first_choice, ..error }),
             }
         }
         Err(first_error.unwrap_or_else(|| ModelError::not_set_up(Self::none_configured())))
     }
 
-    async fn window(&self, route: &Route) -> Window {
-        match self.chain_for(route).into_iter().min_by_key(|link| link.is_down()) {
-            Some(link) => link.provider.window().await,
-            None => Window { tokens: u32::MAX, output: 0 },
-        }
+    async fn room(&self, route: &Route) -> Room {
+        let chain = self.chain_for(route);
+        let Some((first, answering)) = chain.first().zip(chain.iter().min_by_key(|link| link.is_down())) else {
+            return Room::ENDLESS;
+        };
+        let usual = first.provider.window().await;
+        let now = if Arc::ptr_eq(first, answering) { usual } else { answering.provider.window().await };
+        let room = Room { usual: usual.at_most - usual.output, now: now.tokens - now.output };
+        room.at_most(room.usual.min(self.ledger.affordable_prompt(route, first.provider.endpoint.price())))
     }
 }
 

@@ -1,11 +1,13 @@
 //! Budgets: what a call may cost, who it counts against, and what people are told when it is too much.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
 
+use super::meter::Meter;
 use super::{Completion, Endpoint, Failure, ModelError, Purpose, Route, Usage, reply_tokens};
 use crate::config::{Budget, Budgets, Dollars, Price};
 use crate::message::*;
@@ -14,6 +16,11 @@ use crate::store::{self, Allowance, Billed, CallId, Change, NewCall, Outcome, Re
 /// A reply is not worth asking for with fewer tokens than this to write it in.
 const SHORTEST_REPLY: u32 = 1024;
 const WARN_AT_PERCENT: i64 = 80;
+/// A conversation is kept small enough that a day's budget buys it this many times over, uncached.
+const PROMPTS_PER_BUDGET: i64 = 4;
+const SMALLEST_AFFORDABLE_PROMPT: u32 = 8000;
+/// How long a call waits for others to give back what they hold, and how often it looks.
+const WAIT_FOR_HOLDS: (Duration, Duration) = (Duration::from_secs(120), Duration::from_millis(250));
 
 pub struct Ledger {
     store: Store,
@@ -23,6 +30,7 @@ pub struct Ledger {
 }
 
 pub struct Order<'a> {
+    pub meter: &'a Meter<'a>,
     pub route: &'a Route,
     pub endpoint: &'a Endpoint,
     /// A guess at the request's tokens.
@@ -56,6 +64,15 @@ impl Ledger {
         Ok(lines.into_iter().zip(standings).collect())
     }
 
+    /// Without this bound a conversation could grow until no day's budget paid for one more message.
+    pub(super) fn affordable_prompt(&self, route: &Route, price: Option<Price>) -> u32 {
+        let (_, lines) = self.budgets_of(&route.caller, route.job.as_deref(), self.today());
+        let per_million = self.at_worst(price, 1_000_000, 0).0 as f64;
+        let tokens =
+            |line: &BudgetLine| ((line.allowance.limit.0 / PROMPTS_PER_BUDGET + 1) as f64 * 1e6 / per_million) as u32;
+        lines.iter().map(tokens).min().unwrap_or(u32::MAX).max(SMALLEST_AFFORDABLE_PROMPT)
+    }
+
     /// Reserves, makes the call with as long a reply as the budgets can bear, and settles.
     pub(super) async fn paying_for<F>(
         &self,
@@ -65,32 +82,9 @@ impl Ledger {
     where
         F: Future<Output = Result<Completion, ModelError>>,
     {
-        let Order { route, endpoint, input, max_output } = order;
-        let (today, price) = (self.today(), endpoint.price());
-        let (scopes, lines) = self.budgets_of(&route.caller, route.job.as_deref(), today);
-        // At worst none of the prompt is in the cache, and all of it is written there.
-        let worst = |output| self.bill(price, Usage { input, cache_written: input, output, ..Usage::default() }).charge;
-        let reserved = self.store.reserve(NewCall {
-            day: today.to_string(),
-            person: route.caller.person.clone(),
-            chat: route.caller.audience.clone(),
-            job: route.job.clone(),
-            model: endpoint.label(),
-            purpose: if let Purpose::Side(work) = route.purpose { work } else { "turn" },
-            scopes,
-            allowances: allowances(&lines),
-            if_abandoned: self.bill(price, Usage { input, ..Usage::default() }),
-            least: worst(max_output.min(SHORTEST_REPLY)),
-            most: worst(max_output),
-        });
-        let (id, held) = match reserved.await? {
-            Reserved::Held { call, amount } => (call, amount),
-            Reserved::Short(index, standing) => return Err(self.refuse(&lines[index], standing, price).await),
-        };
-        let mut open = OpenCall { store: &self.store, id: Some(id) };
-        let affordable = (held.0 - worst(0).0) as f64 / (worst(max_output).0 - worst(0).0) as f64;
-        let mut result =
-            call(if affordable < 1.0 { (f64::from(max_output) * affordable) as u32 } else { max_output }).await;
+        let (mut open, lines) = self.reserve(order).await?;
+        let (input, price) = (open.order.input, open.order.endpoint.price());
+        let mut result = call(open.order.max_output).await;
         let outcome = match &mut result {
             Ok(Completion { usage, reply, .. }) if usage.input == 0 => {
                 Outcome::Answered(self.bill(price, Usage { input, output: reply_tokens(reply), ..*usage }))
@@ -99,12 +93,13 @@ impl Ledger {
                 reply.context_tokens = usage.input.saturating_add(reply_tokens(reply));
                 Outcome::Answered(self.bill(price, *usage))
             }
-            Err(error) if error.began => Outcome::Abandoned,
+            Err(error) if error.began && error.failure == Failure::Stalled => open.abandoned(open.order.meter.shown()),
+            Err(error) if error.began => open.abandoned(open.order.meter.written()),
             Err(_) => Outcome::Failed,
         };
         // The reply is paid for, so a store that fails now must not cost it. The reservation stays open instead.
-        if let Ok(standings) = self.store.settle_call(id, outcome, allowances(&lines)).await {
-            open.id = None;
+        if let Ok(standings) = self.store.settle_call(open.id, outcome, allowances(&lines)).await {
+            open.is_settled = true;
             for (line, standing) in lines.iter().zip(standings) {
                 if standing.spent > Money(0) && standing.spent.0 * 100 >= line.allowance.limit.0 * WARN_AT_PERCENT {
                     self.tell_owner(line, standing, "is nearly spent").await;
@@ -112,6 +107,50 @@ impl Ledger {
             }
         }
         result
+    }
+
+    async fn reserve<'a>(&'a self, mut order: Order<'a>) -> Result<(OpenCall<'a>, Vec<BudgetLine>), ModelError> {
+        let Order { route, endpoint, input, max_output, .. } = order;
+        let (today, price) = (self.today(), endpoint.price());
+        let (scopes, lines) = self.budgets_of(&route.caller, route.job.as_deref(), today);
+        let [prompt, least, most] =
+            [0, max_output.min(SHORTEST_REPLY), max_output].map(|output| self.at_worst(price, input, output));
+        let call = NewCall {
+            day: today.to_string(),
+            person: route.caller.person.clone(),
+            chat: route.caller.audience.clone(),
+            job: route.job.clone(),
+            model: endpoint.label(),
+            purpose: if let Purpose::Side(work) = route.purpose { work } else { "turn" },
+            scopes,
+            allowances: allowances(&lines),
+            if_forgotten: self.bill(price, Usage { input, ..Usage::default() }),
+            least,
+            most,
+        };
+        let deadline = tokio::time::Instant::now() + WAIT_FOR_HOLDS.0;
+        loop {
+            let (line, standing) = match self.store.reserve(call.clone()).await? {
+                Reserved::Short(index, standing) => (&lines[index], standing),
+                Reserved::Held { call: id, amount } => {
+                    if amount < most {
+                        let share = (amount.0 - prompt.0) as f64 / (most.0 - prompt.0) as f64;
+                        order.max_output = (f64::from(max_output) * share) as u32;
+                    }
+                    return Ok((OpenCall { ledger: self, order, id, is_settled: false }, lines));
+                }
+            };
+            // Calls mostly cost far less than they hold.
+            if line.allowance.limit.0 - standing.spent.0 < least.0 || tokio::time::Instant::now() > deadline {
+                return Err(self.refuse(line, standing, price).await);
+            }
+            tokio::time::sleep(WAIT_FOR_HOLDS.1).await;
+        }
+    }
+
+    /// None of the prompt is in the cache, and all of it is written there.
+    fn at_worst(&self, price: Option<Price>, input: u32, output: u32) -> Money {
+        self.bill(price, Usage { input, cache_written: input, output, ..Usage::default() }).charge
     }
 
     /// The scopes that a caller's spending counts against, and their limits. Owners have none of their own.
@@ -202,17 +241,26 @@ fn allowances(lines: &[BudgetLine]) -> Vec<Allowance> {
     lines.iter().map(|line| line.allowance.clone()).collect()
 }
 
-/// Frees the reservation of a call that is dropped, as `/stop` drops it.
+/// Settles a call that is dropped, as `/stop` drops it.
 struct OpenCall<'a> {
-    store: &'a Store,
-    id: Option<CallId>,
+    ledger: &'a Ledger,
+    order: Order<'a>,
+    id: CallId,
+    is_settled: bool,
+}
+
+impl OpenCall<'_> {
+    fn abandoned(&self, written: u32) -> Outcome {
+        let usage = Usage { input: self.order.input, output: written.min(self.order.max_output), ..Usage::default() };
+        Outcome::Abandoned(Some(self.ledger.bill(self.order.endpoint.price(), usage)))
+    }
 }
 
 impl Drop for OpenCall<'_> {
     fn drop(&mut self) {
-        if let Some((id, runtime)) = self.id.zip(tokio::runtime::Handle::try_current().ok()) {
-            let store = self.store.clone();
-            runtime.spawn(async move { store.settle_call(id, Outcome::Abandoned, Vec::new()).await });
+        if let Some(runtime) = tokio::runtime::Handle::try_current().ok().filter(|_| !self.is_settled) {
+            let (store, id, outcome) = (self.ledger.store.clone(), self.id, self.abandoned(self.order.meter.written()));
+            runtime.spawn(async move { store.settle_call(id, outcome, Vec::new()).await });
         }
     }
 }

@@ -8,6 +8,7 @@ mod failover;
 pub mod format;
 mod keys;
 mod ledger;
+mod meter;
 mod probe;
 mod provider;
 mod tailor;
@@ -34,8 +35,7 @@ const MESSAGE_TOKENS: u32 = 4;
 pub trait Model: Send + Sync {
     async fn complete(&self, request: Request<'_>, progress: &dyn Progress) -> Result<Completion, ModelError>;
 
-    /// The window of the model that would answer now.
-    async fn window(&self, route: &Route) -> Window;
+    async fn room(&self, route: &Route) -> Room;
 }
 
 #[derive(Clone, Copy)]
@@ -58,7 +58,21 @@ pub struct Route {
     pub caller: Caller,
     pub job: Option<String>,
     /// Lowers the cap on the reply.
-    pub max_output: Option<u32>,
+    pub max_output: u32,
+}
+
+impl Route {
+    /// For a call that belongs to no conversation.
+    pub fn new(caller: Caller, purpose: Purpose) -> Self {
+        Self {
+            choice: ModelChoice::default(),
+            purpose,
+            conversation: ConversationId(0),
+            caller,
+            job: None,
+            max_output: u32::MAX,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -73,6 +87,25 @@ pub struct Window {
     pub tokens: u32,
     /// How much of it a reply may take.
     pub output: u32,
+    /// More than `tokens` while that is only the least that the server might have.
+    pub at_most: u32,
+}
+
+/// The tokens that a request may have.
+#[derive(Clone, Copy, Debug)]
+pub struct Room {
+    /// With the first choice of model. A conversation is compacted to fit this.
+    pub usual: u32,
+    /// Less while a smaller fallback answers or the window is not known. Nothing is given up for good to fit this.
+    pub now: u32,
+}
+
+impl Room {
+    pub const ENDLESS: Self = Self { usual: u32::MAX, now: u32::MAX };
+
+    pub fn at_most(self, tokens: u32) -> Self {
+        Self { usual: self.usual.min(tokens), now: self.now.min(tokens) }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -64,12 +64,14 @@ impl Provider {
 
     pub async fn window(&self) -> Window {
         let Endpoint { settings, facts, vendor, .. } = &self.endpoint;
-        let tokens = match settings.context_length.map(u32::from).or(facts.context) {
-            Some(known) => known,
-            None => self.probed_window().await.or(vendor.window).unwrap_or(USUAL_WINDOW),
+        let known = match settings.context_length.map(u32::from).or(facts.context) {
+            None => self.probed_window().await,
+            known => known,
         };
+        let tokens = known.or(vendor.window).unwrap_or(USUAL_WINDOW);
         let usual = facts.max_output.map_or(USUAL_OUTPUT, |most| most.min(LARGEST_USUAL_OUTPUT)).min(tokens / 4);
-        Window { tokens, output: settings.max_output_tokens.map_or(usual, u32::from).min(tokens / 2).max(1) }
+        let output = settings.max_output_tokens.map_or(usual, u32::from).min(tokens / 2).max(1);
+        Window { tokens, output, at_most: known.unwrap_or(USUAL_WINDOW) }
     }
 
     async fn probed_window(&self) -> Option<u32> {

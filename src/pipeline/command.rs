@@ -1,16 +1,44 @@
 //! Runs the commands that overtake the lane, and ends those that cannot run. The rest wait their turn.
 
+use std::num::NonZeroU32;
 use std::sync::Arc;
+
+use governor::Quota;
 
 use super::route::Routed;
 use super::stage::{Flow, Stage};
 use crate::conversation::Conversations;
 use crate::conversation::command::{self, Invocation, When};
 use crate::message::text::nearest;
-use crate::message::{Addressee, ChatKind, Fate, Received, Verdict};
-use crate::store::{Ending, Result};
+use crate::message::*;
+use crate::store::{Change, Ending, Result};
+use crate::task::Limiter;
 
-pub struct Command(pub Arc<Conversations>);
+pub struct Command {
+    conversations: Arc<Conversations>,
+    /// A group shares one slow pace of sends, which one member's commands must not use up.
+    replies_in_groups: Limiter<PersonId>,
+}
+
+impl Command {
+    pub fn new(conversations: Arc<Conversations>, per_minute: NonZeroU32) -> Self {
+        let a_quarter = NonZeroU32::new(per_minute.get().div_ceil(4)).unwrap_or(per_minute);
+        Self { conversations, replies_in_groups: Limiter::new(Quota::per_minute(a_quarter)) }
+    }
+
+    fn paced(&self, mut ending: Ending, caller: &Caller) -> Ending {
+        let is_reply = |change: &Change| matches!(change, Change::Say(_));
+        let is_limited = !caller.speaks_for_chat() && ending.changes.iter().any(is_reply);
+        if is_limited && self.replies_in_groups.try_take(&caller.person).is_err() {
+            ending.changes.retain(|change| !is_reply(change));
+            if ending.changes.is_empty() {
+                ending.verdict =
+                    Verdict::new(Fate::Ignored, "rate", "the sender has used too many commands").fix("wait a minute");
+            }
+        }
+        ending
+    }
+}
 
 impl Stage for Command {
     type In = Routed;
@@ -26,7 +54,7 @@ impl Stage for Command {
                 Some(Verdict::new(Fate::Ignored, "command", "it is a command for another bot").into())
             }
             (Some(known), _) if known.when == When::AtOnce => {
-                Some(known.run(&self.0, Invocation { message, caller, lane, claim: None }).await?)
+                Some(known.run(&self.conversations, Invocation { message, caller, lane, claim: None }).await?)
             }
             (Some(known), _) => known.refusal(message, caller),
             // In a group it is likely meant for another bot.
@@ -35,7 +63,7 @@ impl Stage for Command {
             }
             (None, _) => Some(unknown(message, name)),
         };
-        Ok(ending.map_or(Flow::Next(routed), Flow::End))
+        Ok(ending.map(|ending| self.paced(ending, caller)).map_or(Flow::Next(routed), Flow::End))
     }
 }
 

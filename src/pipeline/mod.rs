@@ -58,7 +58,7 @@ pub fn build(
         .layer(stage(claim::ClaimOwnership(owners.clone()))) // before access: the first owner is a stranger until then
         .layer(stage(access::Access { store: store.clone(), owners: owners.clone(), policies: policies.clone() }))
         .layer(stage(route::Route))
-        .layer(stage(command::Command(conversations.clone()))) // before mention: a command needs none
+        .layer(stage(command::Command::new(conversations.clone(), limits.messages_per_minute))) // before mention: a command needs none
         .layer(stage(mention::Mention::new(policies, limits.observed_messages)))
         .service(service_fn(attribute::enqueue));
 

@@ -11,7 +11,9 @@ use async_trait::async_trait;
 use governor::Quota;
 
 use crate::config::{Keys, Profile, SetupError};
-use crate::message::{ChatId, Identity, Inbox, MenuEntry, MessageId, Problem, Recipient, RichText};
+use crate::message::{
+    ChatId, ChatKind, Identity, Inbox, MenuEntry, MessageId, Problem, Recipient, RichText, TextLimit,
+};
 
 pub const KINDS: &[Kind] = &[telegram::KIND];
 
@@ -22,8 +24,8 @@ pub struct Kind {
     pub secret: &'static str,
     /// The keys of its config section, beside those of the access policy.
     pub keys: fn() -> Keys,
-    /// Says what is wrong with a user's or a chat's id in the config.
-    pub check_id: fn(&str) -> Result<(), &'static str>,
+    /// Says what is wrong with the id of a person or of a group in the config.
+    pub check_id: fn(&str, ChatKind) -> Result<(), &'static str>,
     pub build: fn(&Profile) -> Result<Arc<dyn Platform>, SetupError>,
 }
 
@@ -67,8 +69,7 @@ pub trait Typist: Send + Sync {
 
 #[derive(Clone, Copy)]
 pub struct Limits {
-    /// Of one message, in UTF-16 units.
-    pub text: usize,
+    pub text: TextLimit,
     pub pace: Option<Pace>,
 }
 

@@ -35,7 +35,7 @@ impl Terminal {
 #[async_trait]
 impl Platform for Terminal {
     fn limits(&self) -> Limits {
-        Limits { text: usize::MAX, pace: None }
+        Limits { text: TextLimit { units: usize::MAX, styles: usize::MAX }, pace: None }
     }
 
     async fn identify(&self) -> Result<Identity, LinkError> {

@@ -33,6 +33,7 @@ pub struct Billed {
     pub charge: Money,
 }
 
+#[derive(Clone)]
 pub struct NewCall {
     pub day: String,
     pub person: PersonId,
@@ -42,8 +43,8 @@ pub struct NewCall {
     pub purpose: &'static str,
     pub scopes: Vec<String>,
     pub allowances: Vec<Allowance>,
-    /// What it is billed if its outcome is never learnt.
-    pub if_abandoned: Billed,
+    /// What it is billed if the process dies.
+    pub if_forgotten: Billed,
     /// It is not worth making with less than this to spend.
     pub least: Money,
     pub most: Money,
@@ -63,7 +64,8 @@ pub enum Outcome {
     Answered(Billed),
     /// Turned down before any work was done.
     Failed,
-    Abandoned,
+    /// Stopped or broken off, with a guess at its bill if there is a better one than was made beforehand.
+    Abandoned(Option<Billed>),
 }
 
 impl Store {
@@ -78,7 +80,7 @@ impl Store {
                 }
                 amount = amount.min(left.max(Money(0)));
             }
-            let NewCall { day, person, chat, job, model, purpose, scopes, if_abandoned: guess, .. } = &call;
+            let NewCall { day, person, chat, job, model, purpose, scopes, if_forgotten: guess, .. } = &call;
             add_spend(sql, scopes, day, Money(0), amount)?;
             let call = sql.one(
                 "INSERT INTO calls (at, day, person, chat, job, model, purpose, input, cost, charge, held, scopes)
@@ -122,7 +124,7 @@ impl Store {
     pub async fn abandon_open_calls(&self) -> Result<()> {
         self.write(|sql| {
             let open = sql.all("SELECT id FROM calls WHERE outcome = 'open'", &[], |row| row.get(0).map(CallId))?;
-            open.into_iter().try_for_each(|call| settle(sql, call, Outcome::Abandoned))
+            open.into_iter().try_for_each(|call| settle(sql, call, Outcome::Abandoned(None)))
         })
         .await
     }
@@ -153,7 +155,7 @@ fn settle(sql: &Sql, CallId(id): CallId, outcome: Outcome) -> Result<()> {
     let (outcome, billed) = match outcome {
         Outcome::Answered(billed) => ("answered", billed),
         Outcome::Failed => ("failed", Billed::default()),
-        Outcome::Abandoned => ("abandoned", guess),
+        Outcome::Abandoned(billed) => ("abandoned", billed.unwrap_or(guess)),
     };
     sql.run(
         "UPDATE calls SET outcome = $2, input = $3, cached = $4, output = $5, cost = $6, charge = $7, held = 0 WHERE id = $1",

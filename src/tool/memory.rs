@@ -76,7 +76,7 @@ impl Tool for Memory {
             edit.apply(operation)?;
         }
         let notice = (!edit.shown.is_empty()).then(|| edit.shown.join("\n"));
-        Ok(Output { text: "Done.".into(), changes: edit.changes, notice })
+        Ok(Output { text: "Done. Now answer the user.".into(), changes: edit.changes, notice })
     }
 }
 

@@ -97,7 +97,7 @@ async fn concurrent_turns_cannot_overspend() {
     let held = gate.clone();
     gw.model.rule(move |call| Some(says("as long as allowed").using(300, 0, call.max_output).after(&held)));
     gw.telegram.post_all((2..12).map(|topic| to_bot(OWNER, "go").in_topic(topic)));
-    gw.until("seven are refused", || gw.telegram.texts(GROUP).len() == 7).await;
+    gw.until("all are waiting", || gw.telegram.calls("sendChatAction").len() >= 10 && gw.model.count() >= 3).await;
     gate.open();
     gw.settle().await;
     let mut caps: Vec<_> = gw.model.calls().iter().map(|call| call.max_output).collect();
@@ -119,7 +119,7 @@ async fn a_stopped_or_crashed_call_is_billed_its_prompt_and_frees_the_rest() {
     gw.crash_and_restart().await;
     gw.settle().await;
     assert_eq!(gw.count("SELECT SUM(held) FROM spend"), 0);
-    assert_eq!(gw.count("SELECT COUNT(*) FROM calls WHERE outcome = 'abandoned' AND cost BETWEEN 1000 AND 10000"), 2);
+    assert_eq!(gw.count("SELECT COUNT(*) FROM calls WHERE outcome = 'abandoned' AND cost BETWEEN 1000 AND 100000"), 2);
     assert_eq!(gw.json_lines(&["usage", "--json"]).await[0]["calls"], 3);
 }
 
@@ -132,7 +132,7 @@ async fn without_a_price_tokens_are_limited_and_a_free_model_is_not() {
     assert_has(gw.cli(&["usage"]).await.text, &["price unknown"]);
     gw.configure(json!({"model": {"price": {"input": 0, "output": 0}}}));
     gw.restart().await;
-    assert_eq!(gw.ask(dm(ANA, "three")).await, ["re: two + three"]);
+    assert_eq!(gw.ask(dm(ANA, "three")).await, ["re: three"]);
 }
 
 #[tokio::test]
@@ -151,4 +151,37 @@ async fn nothing_but_a_question_calls_the_model() {
     gw.restart().await;
     gw.stop().await;
     assert_eq!(gw.model.count(), 0);
+}
+
+#[tokio::test]
+async fn a_call_waits_for_what_others_hold_and_do_not_spend() {
+    let gw = priced(json!({"profile_per_day": 0.55})).await;
+    gw.model.rule(|_| Some(says("cheap").after(&Gate::Timed(std::time::Duration::from_millis(100)))));
+    gw.telegram.post_all((2..8).map(|topic| to_bot(OWNER, "go").in_topic(topic)));
+    gw.settle().await;
+    assert_eq!(gw.telegram.texts(GROUP), ["cheap"; 6]);
+}
+
+#[tokio::test]
+async fn a_reply_that_is_read_and_then_stopped_is_billed() {
+    let gw = priced(json!({})).await;
+    gw.model.script([says(&"word ".repeat(1000)).waits(&Gate::shut())]);
+    gw.telegram.post(dm(ANA, "go"));
+    gw.until("there is a draft", || gw.telegram.count(ANA) == 1).await;
+    gw.ask(dm(ANA, "/stop")).await;
+    gw.until("it is billed", || {
+        gw.count("SELECT COUNT(*) FROM calls WHERE outcome = 'abandoned' AND output > 1000") == 1
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_conversation_never_outgrows_what_a_members_day_can_buy() {
+    let gw = priced(json!({"person_per_day": 0.4})).await;
+    gw.model.rule(|call| (!call.is_summary()).then(|| says(&"word ".repeat(3000))));
+    for _ in 0..12 {
+        gw.ask(to_bot(OWNER, "more")).await;
+    }
+    gw.model.recover();
+    assert_eq!(gw.ask(to_bot(ANA, "hi")).await, ["re: Ana: hi"]);
 }

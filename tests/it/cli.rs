@@ -136,22 +136,27 @@ async fn init_tests_before_it_saves() {
     assert!(!refused.ok && !refused.text.contains(MODEL_KEY));
     assert_has(refused.text, &["does not accept MODEL_API_KEY"]);
     assert_eq!(gw.read(".env"), "# mine\nOTHER=1");
-    assert_has(gw.cli(&flags("1:wrong-token")).await.text, &["does not accept TELEGRAM_BOT_TOKEN"]);
+    assert_has(gw.cli(&flags("1:wrong-token")).await.text, &["does not accept TELEGRAM_BOT_TOKEN", "not been saved"]);
     assert_lacks(gw.read(".env"), &["wrong-token"]);
 
     assert_has(gw.cli(&flags(&token)).await.text, &["custom:m answers", BOT, "Europe/Vienna"]);
     assert_eq!(gw.read(".env"), format!("# mine\nOTHER=1\nMODEL_API_KEY={MODEL_KEY}\nTELEGRAM_BOT_TOKEN={token}\n"));
     gw.run().await;
     gw.ask(dm(OWNER, "hi").with(json!({"date": 1_798_880_000}))).await;
-    assert_eq!(gw.model.last().said(), "[Sat 2027-01-02 09:53 CET] hi");
+    assert_eq!(gw.model.last().said(), "<time>Sat 2027-01-02 09:53 CET</time>\nhi");
 }
 
 #[tokio::test]
-async fn init_leaves_an_unchanged_model_as_it_was_written() {
+async fn init_keeps_what_it_was_not_asked_to_change() {
     let gw = Gateway::prepare().await;
     let before = gw.read("config.yaml");
     assert!(gw.cli(&["init"]).await.ok);
     assert_eq!(gw.read("config.yaml"), before);
+    assert!(gw.cli(&["init", "--model", "second", "--owner", "telegram:7"]).await.ok);
+    assert_eq!(
+        gw.read("config.yaml"),
+        before.replace("first", "second").replace("- telegram:1001\n", "- telegram:1001\n- telegram:7\n")
+    );
 }
 
 #[tokio::test]

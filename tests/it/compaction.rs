@@ -80,14 +80,19 @@ async fn when_the_summary_fails_it_still_fits_and_the_person_is_told() {
 async fn a_window_smaller_than_believed_is_learnt_from_the_overflow() {
     let named = fails(Trouble::Overflow(4096));
     let unnamed = http(400, &[], json!({"error": {"message": "Prompt exceeds max length"}}));
-    for overflow in [named, unnamed] {
+    let per_minute = http(
+        429,
+        &[],
+        json!({"error": {"message": "Request too large on tokens per min (TPM): Limit 4096, Requested 5000."}}),
+    );
+    for (overflow, expected) in [(named, 1..=1), (per_minute, 1..=1), (unnamed, 2..=6)] {
         let mut gw = Gateway::start().await;
         gw.model.rule(move |call| (call.size / 4 > 4096).then(|| overflow.clone()));
         talk(&gw, 0..10).await;
         gw.restart().await;
         talk(&gw, 10..20).await;
         let overflows = gw.model.calls().iter().filter(|call| call.size / 4 > 4096).count();
-        assert!((1..=2).contains(&overflows), "{overflows} overflows");
+        assert!(expected.contains(&overflows), "{overflows} overflows");
     }
 }
 
@@ -180,4 +185,73 @@ async fn a_provider_that_refuses_everything_for_a_while_costs_no_history() {
     gw.model.recover();
     gw.ask(dm(ANA, "hi")).await;
     assert_has(gw.model.last().everything(), &["keep-this"]);
+}
+
+#[tokio::test]
+async fn one_stray_overflow_leaves_no_mark() {
+    let gw = Gateway::start().await;
+    gw.ask(dm(ANA, "keep-this")).await;
+    gw.model.script([http(413, &[], json!({}))]);
+    gw.ask(dm(ANA, "hi")).await;
+    gw.ask(dm(ANA, &"long ".repeat(700))).await;
+    assert_eq!((gw.model.last().max_output, gw.model.last().question().len()), (8192, 3500));
+    assert_has(gw.model.last().everything(), &["keep-this"]);
+}
+
+#[tokio::test]
+async fn a_fallback_with_a_small_window_costs_no_history() {
+    let mut gw = Gateway::prepare().await;
+    let mut small = gw.model.settings("small");
+    small["context_length"] = 4096.into();
+    gw.configure(json!({"fallback_models": [small]}));
+    gw.run().await;
+    talk(&gw, 0..10).await;
+    gw.model.rule(|call| match call.model.as_str() {
+        "first" => Some(fails(Trouble::NoCredit)),
+        _ => (call.size / 4 > 4096).then(|| fails(Trouble::Overflow(4096))),
+    });
+    talk(&gw, 10..12).await;
+    gw.model.recover();
+    gw.restart().await;
+    talk(&gw, 12..13).await;
+    assert_eq!((gw.model.last().messages.len(), gw.model.last().max_output), (25, 8192));
+}
+
+#[tokio::test]
+async fn a_local_server_that_has_yet_to_name_its_window_costs_no_history() {
+    let mut gw = Gateway::prepare().await;
+    let loaded = json!({"models": [{"name": "first", "context_length": 32_768}]});
+    gw.model.page("/api/ps", loaded.clone());
+    gw.configure(json!({"model": {"provider": "ollama", "context_length": null}}));
+    gw.run().await;
+    talk(&gw, 0..10).await;
+    gw.model.page("/api/ps", json!({"models": []}));
+    gw.restart().await;
+    talk(&gw, 10..11).await;
+    assert!(gw.model.last().size / 4 < 4096);
+    gw.model.page("/api/ps", loaded);
+    talk(&gw, 11..12).await;
+    assert_eq!(gw.model.last().messages.len(), 23);
+}
+
+#[tokio::test]
+async fn a_note_that_the_provider_refuses_does_not_silence_its_audience() {
+    let gw = Gateway::start().await;
+    gw.model.script([calls("memory", json!({"content": "forbidden-word"}))]);
+    gw.ask(dm(ANA, "note it")).await;
+    gw.ask(dm(ANA, "/new")).await;
+    gw.model.rule(|call| call.everything().contains("forbidden-word").then(|| fails(Trouble::Invalid)));
+    gw.ask(dm(ANA, "one")).await;
+    assert_has(gw.ask(dm(ANA, "two")).await.concat(), &["would not accept my notes", "re: two"]);
+    assert_eq!(gw.ask(dm(ANA, "three")).await, ["re: three"]);
+}
+
+#[tokio::test]
+async fn text_that_makes_the_provider_fail_in_any_way_leaves_after_two_turns() {
+    let gw = Gateway::start().await;
+    gw.model
+        .rule(|call| call.everything().contains("select-star").then(|| http(403, &[], json!("blocked by a firewall"))));
+    gw.ask(dm(ANA, "select-star")).await;
+    gw.ask(dm(ANA, "hello?")).await;
+    assert_eq!(gw.ask(dm(ANA, "hi")).await, ["re: hi"]);
 }

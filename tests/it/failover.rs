@@ -153,6 +153,8 @@ async fn an_owner_switches_model_and_effort_for_one_chat() {
     assert_eq!((gw.model.last().model.as_str(), &gw.model.last().body["reasoning_effort"]), ("first", &Value::Null));
 
     assert_has(gw.ask(dm(OWNER, "/model groq")).await.concat(), &["can't switch", "GROQ_API_KEY"]);
+    gw.model.script([http(404, &[], json!({"error": {"message": "no such model"}}))]);
+    assert_has(gw.ask(dm(OWNER, "/model nope")).await.concat(), &["can't switch", "no such model"]);
     assert_has(gw.ask(dm(OWNER, "/reasoning very")).await.concat(), &["off, low, medium, high"]);
     assert_eq!(gw.ask(dm(OWNER, "/model default")).await, ["Model: custom:first, reasoning: high."]);
 }

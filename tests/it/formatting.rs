@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use talaria::delivery::{render, split};
-use talaria::message::{RichText, Style};
+use talaria::message::{RichText, Style, TextLimit};
 
 use crate::support::*;
 
@@ -51,6 +51,12 @@ async fn emoji_without_spaces_are_cut_between_whole_ones() {
 }
 
 #[tokio::test]
+async fn no_part_has_more_entities_than_telegram_keeps() {
+    let sent = sent_for(&"[a](https://example.org) ".repeat(250)).await;
+    assert_eq!(sent.iter().map(|part| part.styled().len()).collect::<Vec<_>>(), [100, 100, 50]);
+}
+
+#[tokio::test]
 async fn refused_markup_is_sent_again_as_plain_text_with_its_links() {
     let gw = Gateway::start().await;
     gw.telegram
@@ -77,6 +83,8 @@ fn what_only_looks_like_markup_stays_as_written() {
         "3. three\n1. one\n7) seven",
         "#hashtag and 1 < 2 > 0",
         "#",
+        "SELECT count(*) , sum(*)",
+        "+ 5\n- 3",
         "a line \\\nand the next",
     ] {
         assert_eq!(render(text).text.replace("\n\n", "\n"), text.replace("\n\n", "\n"));
@@ -116,7 +124,11 @@ fn a_narrow_table_is_a_grid_and_a_wide_one_is_records() {
 #[test]
 fn deep_nesting_and_huge_input_are_rendered() {
     for opening in ["> ", "- ", "*", "[", "<", "`"] {
-        assert!(split(&render(&(opening.repeat(20_000) + "end")), 4096).iter().any(|part| part.text.contains("end")));
+        assert!(
+            split(&render(&(opening.repeat(20_000) + "end")), TextLimit { units: 4096, styles: 100 })
+                .iter()
+                .any(|part| part.text.contains("end"))
+        );
     }
 }
 
@@ -177,9 +189,9 @@ proptest! {
     #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn parts_fit_stand_alone_and_add_up_to_the_whole(markdown in markdown(), limit in 2usize..200) {
+    fn parts_fit_stand_alone_and_add_up_to_the_whole(markdown in markdown(), limit in 2usize..200, styles in 1usize..20) {
         let whole = render(&markdown);
-        let parts = split(&whole, limit);
+        let parts = split(&whole, TextLimit { units: limit, styles });
         for part in &parts {
             prop_assert!(part.text.encode_utf16().count() <= limit && !part.text.trim().is_empty());
             prop_assert!(part.spans.iter().all(|span| part.text.get(span.range.clone()).is_some_and(|text| !text.is_empty())));

@@ -33,6 +33,7 @@ async fn talk_about_calls_is_not_a_call() {
     let gw = Gateway::start().await;
     for (written, shown) in [
         ("Models write `<tool_call>{}</tool_call>` to call.", "Models write <tool_call>{}</tool_call> to call."),
+        (r#"Use "<tool_call>" tags."#, r#"Use "<tool_call>" tags."#),
         ("The <tool_call> tag opens one.", "The <tool_call> tag opens one."),
         (r#"{"name": "Ana", "arguments": 3}"#, r#"{"name": "Ana", "arguments": 3}"#),
     ] {
@@ -171,7 +172,10 @@ async fn a_tool_waits_for_its_prerequisite() {
     let read = || calls("read_result", json!({"id": "x"}));
     gw.model.script([read(), calls("memory", json!({"content": "Likes tea."})), read()]);
     gw.ask(dm(ANA, "go")).await;
-    assert_eq!(gw.model.last().results(), ["Error: call memory first.", "Done.", "Error: no result has that id"]);
+    assert_eq!(
+        gw.model.last().results(),
+        ["Error: call memory first.", "Done. Now answer the user.", "Error: no result has that id"]
+    );
 }
 
 #[tokio::test]
@@ -198,7 +202,7 @@ async fn a_server_without_tool_calls_gets_them_in_the_prompt() {
         assert_eq!(gw.ask(dm(ANA, "note")).await, [REMEMBERED, "Noted."]);
         let last = gw.model.last();
         assert_has(&last.system, &[r#""name":"memory""#, "<tool_call>"]);
-        assert_eq!(last.said(), "<tool_result name=\"memory\">\nDone.\n</tool_result>");
+        assert_eq!(last.said(), "<tool_result name=\"memory\">\nDone. Now answer the user.\n</tool_result>");
         assert_eq!(gw.model.count(), if tools.is_null() { 3 } else { 2 });
     }
 }

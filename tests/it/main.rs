@@ -21,3 +21,4 @@ mod memory;
 mod real_model;
 mod structure;
 mod turns;
+mod unbreakable;

@@ -36,7 +36,7 @@ async fn a_replaced_fact_leaves_the_prompt_of_every_conversation() {
     assert_has(gw.model.last().system, &["1234"]);
     let replace = json!({"action": "replace", "old_text": "DOOR code", "content": "The door code is 9876."});
     assert_has(use_memory(&gw, to_bot(BEN, "change it"), replace.clone()).await, &["only they or an owner"]);
-    assert_eq!(use_memory(&gw, to_bot(ANA, "change it"), replace).await, "Done.");
+    assert_eq!(use_memory(&gw, to_bot(ANA, "change it"), replace).await, "Done. Now answer the user.");
     gw.ask(to_bot(BEN, "hi").in_topic(5)).await;
     assert_has(gw.model.last().system, &["9876"]);
     assert_lacks(gw.model.last().everything(), &["1234"]);

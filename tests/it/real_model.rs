@@ -31,10 +31,10 @@ async fn a_real_model_answers_and_uses_a_tool() {
         println!("> {text}\n{replies}\n");
         replies.to_lowercase()
     };
-    assert_has(ask("What is the capital of France?").await, &["paris"]);
     assert_has(ask("Use the memory tool to add this fact: my cat is called Miso.").await, &["remembered", "miso"]);
     ask("/new").await;
     assert_has(ask("What is my cat called?").await, &["miso"]);
+    assert_has(ask("What is the capital of France?").await, &["paris"]);
     assert_eq!(gw.fates().await.last().unwrap(), "answered at agent");
     println!("{}", gw.cli(&["usage", "--by", "model"]).await.text);
 }

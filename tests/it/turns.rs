@@ -183,7 +183,7 @@ async fn each_request_extends_the_last_across_notes_and_restarts() {
     assert!(calls.len() == 3 && calls.windows(2).all(|pair| pair[1].extends(&pair[0])));
     assert_eq!(
         [calls[0].said(), calls[2].said()],
-        ["[Sat 2027-01-02 08:53 UTC] one", "[Sat 2027-01-02 18:03 JST] two"]
+        ["<time>Sat 2027-01-02 08:53 UTC</time>\none", "<time>Sat 2027-01-02 18:03 JST</time>\ntwo"]
     );
     assert!(calls[0].size < 8000);
 }

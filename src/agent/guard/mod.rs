@@ -15,7 +15,7 @@ use serde_json::json;
 
 use crate::config::Guardrails;
 use crate::message::{Progress, Reply, ToolSpec};
-use crate::model::{Completion, End, Failure, Message, Model, ModelError, Purpose, Request, Route, Window};
+use crate::model::{Completion, End, Failure, Message, Model, ModelError, Purpose, Request, Room, Route};
 
 const RESPOND: &str = "respond";
 
@@ -73,6 +73,8 @@ impl Model for Guarded {
             let mut completion = self.model.complete(Request { messages, ..request }, &screen).await?;
             let Err(slip) = self.tidy(&mut completion, request) else {
                 repetition::flag(&mut completion.reply, this_turn(request))?;
+                // A signature can cover all that came before it, and the nudge will not be there next time.
+                completion.reply.native.take_if(|_| nudged.is_some());
                 return Ok(completion);
             };
             screen.restart();
@@ -81,8 +83,8 @@ impl Model for Guarded {
         }
     }
 
-    async fn window(&self, route: &Route) -> Window {
-        self.model.window(route).await
+    async fn room(&self, route: &Route) -> Room {
+        self.model.room(route).await
     }
 }
 

@@ -50,8 +50,11 @@ fn next_mark(text: &str) -> Option<(&str, (&'static str, &'static str), &str)> {
         previous = c;
         let (before, rest) = text.split_at_checked(at).filter(|_| !in_code && matches!(c, '<' | '['))?;
         let (mark, after) = MARKS.iter().find_map(|mark| Some((*mark, rest.strip_prefix(mark.0)?)))?;
-        let is_prose = after.starts_with([' ', ',', '.']) && !after.trim_start().starts_with(['{', '[', '<']);
-        (!is_prose).then_some((before, mark, after))
+        let after_a_name = after.trim_start().trim_start_matches(is_in_name);
+        let could_be_a_call = after_a_name.is_empty()
+            || after_a_name.starts_with(['{', '[', '<', '>'])
+            || after_a_name.starts_with("```");
+        could_be_a_call.then_some((before, mark, after))
     })
 }
 

@@ -7,7 +7,7 @@ mod spending;
 use futures_util::future::BoxFuture;
 
 use super::Conversations;
-use crate::message::{Caller, Fate, LaneId, MenuEntry, Received, Role, Verdict};
+use crate::message::{Caller, Fate, LaneId, MenuEntry, Received, Role, SenderKind, Verdict};
 use crate::store::{self, Claim, Ending};
 
 macro_rules! run {
@@ -63,7 +63,7 @@ static COMMANDS: &[Command] = &[
         names: &["context"],
         does: "Show what fills my window",
         who: Who::Anyone,
-        when: When::AtOnce,
+        when: When::InTurn,
         run: run!(spending::context),
     },
     Command {
@@ -146,8 +146,10 @@ impl Command {
         let name = self.names[0];
         (!self.is_for(caller)).then(|| {
             let verdict = Verdict::new(Fate::Refused, "command", format!("/{name} is for owners there"));
-            let verdict =
-                verdict.fix(format!("add \"{}\" to owners in config.yaml, if they should be one", caller.person));
+            let verdict = verdict.fix(match message.inbound.sender.kind {
+                SenderKind::Anonymous => "send it under your own name; an anonymous sender is never an owner".into(),
+                _ => format!("add \"{}\" to owners in config.yaml, if they should be one", caller.person),
+            });
             Ending::from(verdict).replying(message, format!("Only my owner can use /{name} here."))
         })
     }

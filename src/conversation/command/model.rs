@@ -17,7 +17,7 @@ pub async fn model(conversations: &Conversations, asked: &Invocation<'_>) -> Res
             return Ok(asked.reply(format!("{}\n{hint}{configured}", in_use(conversations, &choice))));
         }
         wanted if wanted.eq_ignore_ascii_case(DEFAULT) => None,
-        wanted => match conversations.models.resolve(wanted) {
+        wanted => match conversations.models.resolve(wanted, asked.caller).await {
             Ok(label) => Some(label),
             Err(problem) => {
                 let reply = format!("I can't switch to that: {}.", problem.cause);

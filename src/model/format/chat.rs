@@ -259,6 +259,6 @@ fn read_usage(usage: &Value) -> Usage {
         cache_written: count(&details["cache_write_tokens"]),
         // xAI counts reasoning in the total alone.
         output: count(&usage["completion_tokens"]).max(count(&usage["total_tokens"]).saturating_sub(input)),
-        dollars: usage["cost"].as_f64(),
+        dollars: super::charge(usage),
     }
 }

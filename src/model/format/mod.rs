@@ -80,3 +80,10 @@ fn text_of(value: &Value) -> &str {
 fn count(tokens: &Value) -> u32 {
     tokens.as_u64().map_or(0, |tokens| tokens.try_into().unwrap_or(u32::MAX))
 }
+
+/// OpenRouter names its charge. With the owner's own key behind it, that is only its fee.
+fn charge(usage: &Value) -> Option<f64> {
+    let upstream =
+        if usage["is_byok"] == true { usage["cost_details"]["upstream_inference_cost"].as_f64()? } else { 0.0 };
+    Some(usage["cost"].as_f64()? + upstream)
+}

@@ -160,7 +160,7 @@ impl Stream {
             cached: count(&usage["input_tokens_details"]["cached_tokens"]),
             cache_written: count(&usage["input_tokens_details"]["cache_write_tokens"]),
             output: count(&usage["output_tokens"]),
-            dollars: usage["cost"].as_f64(),
+            dollars: super::charge(usage),
         };
     }
 }

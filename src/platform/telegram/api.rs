@@ -134,10 +134,10 @@ impl Failure {
     }
 
     fn problem(&self) -> Problem {
-        let waiting = "none needed unless it lasts: talaria keeps trying";
+        let waiting = "if it lasts, check the network and platforms.telegram.api_url; the daemon keeps trying";
         match self {
             Self::BadToken => Problem::new(
-                format!("Telegram does not accept {}", KIND.secret),
+                format!("Telegram does not accept {}, which should look like 123456789:AAE...", KIND.secret),
                 "get the token from @BotFather, save it with `talaria init`, and restart",
             ),
             Self::RetryAfter(wait) => {

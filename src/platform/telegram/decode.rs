@@ -10,7 +10,7 @@ use crate::message::text::{one_line, utf16_len};
 use crate::message::*;
 
 /// Telegram's apps cut a long paste at a break in the text, which may come well before the limit.
-const LIKELY_CUT: usize = TEXT_LIMIT - 300;
+const LIKELY_CUT: usize = TEXT_LIMIT.units - 300;
 
 /// A field that marks an attachment, and its name. An animation also has `document`, and a venue `location`.
 const ATTACHMENTS: &[(&str, &str)] = &[
@@ -106,6 +106,16 @@ pub fn decode(update: &Value, me: &Me) -> Inbound {
     }
 }
 
+fn author_of(origin: &Value) -> String {
+    let names = [
+        &origin["sender_user"]["first_name"],
+        &origin["sender_user_name"],
+        &origin["sender_chat"]["title"],
+        &origin["chat"]["title"],
+    ];
+    one_line(names.into_iter().find_map(Value::as_str).unwrap_or("someone"), 80)
+}
+
 fn chat(id: i64, kind: ChatKind) -> Chat {
     Chat { platform: PlatformName::new(KIND.name), id: ChatId::new(id), kind }
 }
@@ -163,7 +173,11 @@ impl Message {
             return Body::Unreadable("a service notice, or a kind of message that has no text".into());
         }
         let replied_to = self.replied_to();
-        let (text, named) = self.text_and_addressee(me);
+        let (text, named) = match (self.text_and_addressee(me), self.rest.get("forward_origin")) {
+            // Someone else's words command nothing and mention no one.
+            ((text, _), Some(origin)) => (format!("[Forwarded from {}]\n{text}", author_of(origin)), None),
+            (own, None) => own,
+        };
         let answered = match replied_to.as_ref().map(|message| message.sender(me).kind) {
             Some(SenderKind::ThisBot) => Some(Addressee::ThisBot),
             Some(SenderKind::OtherBot) => Some(Addressee::OtherBot),

@@ -17,12 +17,13 @@ use serde::Deserialize;
 
 use super::{Editor, Kind, Limits, LinkError, Pace, Platform, SendError, Typist};
 use crate::config::{HttpUrl, Keys, Profile, SetupError};
-use crate::message::{Identity, Inbox, MenuEntry, MessageId, Recipient, RichText};
+use crate::message::{ChatKind, Identity, Inbox, MenuEntry, MessageId, Recipient, RichText, TextLimit};
 
 pub const KIND: Kind =
     Kind { name: "telegram", secret: "TELEGRAM_BOT_TOKEN", keys: Keys::of::<Settings>, check_id, build };
 
-const TEXT_LIMIT: usize = 4096;
+/// Further entities are dropped without an error, and with them the addresses of links.
+const TEXT_LIMIT: TextLimit = TextLimit { units: 4096, styles: 100 };
 const USUAL_SENDS_PER_SECOND: u32 = 30;
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -38,9 +39,13 @@ struct Telegram {
     poll_seconds: u32,
 }
 
-fn check_id(id: &str) -> Result<(), &'static str> {
-    let is_canonical = id.parse::<i64>().is_ok_and(|number| number.to_string() == id);
-    is_canonical.then_some(()).ok_or("Telegram ids are numbers; write to the bot, and `talaria why` shows the id")
+fn check_id(id: &str, kind: ChatKind) -> Result<(), &'static str> {
+    match (id.parse::<i64>().ok().filter(|number| number.to_string() == id), kind) {
+        (None, _) => Err("Telegram ids are numbers; write to the bot, and `talaria why` shows the id"),
+        (Some(..0), ChatKind::Private) => Err("a person's id has no minus sign; a list's dash needs a space after it"),
+        (Some(0..), ChatKind::Group) => Err("a group's id begins with a minus sign"),
+        _ => Ok(()),
+    }
 }
 
 fn build(profile: &Profile) -> Result<Arc<dyn Platform>, SetupError> {

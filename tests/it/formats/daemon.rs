@@ -32,7 +32,10 @@ async fn parallel_calls_each_get_their_result_and_every_request_extends_the_last
         let second = &gw.model.calls()[1];
         let Heard::Assistant { calls, .. } = &second.messages[1] else { panic!("{second:?}") };
         assert_eq!(*calls, [("memory".into(), json!({"content": "likes 茶"})), ("read_result".into(), json!({}))]);
-        assert!(matches!(second.results()[..], ["Done.", error] if error.starts_with("Error")), "{provider}");
+        assert!(
+            matches!(second.results()[..], ["Done. Now answer the user.", error] if error.starts_with("Error")),
+            "{provider}"
+        );
 
         gw.restart().await;
         assert_eq!(gw.ask(dm(ANA, "thanks")).await, ["re: thanks"]);
@@ -67,7 +70,10 @@ async fn signed_reasoning_goes_back_to_its_model_and_to_no_other() {
 
         for other in FORMATS {
             gw.ask(dm(OWNER, "/model default")).await;
-            gw.model.script([thinks("mine").calls("read_result", json!({})), thinks("mine").says("Done.")]);
+            gw.model.script([
+                thinks("mine").calls("read_result", json!({})),
+                thinks("mine").says("Done. Now answer the user."),
+            ]);
             gw.ask(dm(OWNER, "go")).await;
             gw.ask(dm(OWNER, &format!("/model {other}:other"))).await;
             assert_eq!(gw.ask(dm(OWNER, "now you")).await, ["re: now you"]);

@@ -68,7 +68,7 @@ async fn calls_with_no_id_or_one_used_before_get_their_own() {
         };
         gw.model.script([step(None, "a"), step(Some("call_0"), "b"), step(Some("call_0"), "c")]);
         gw.ask(dm(ANA, "hi")).await;
-        assert_eq!(gw.model.last().results(), ["Done."; 3]);
+        assert_eq!(gw.model.last().results(), ["Done. Now answer the user."; 3]);
     }
 }
 

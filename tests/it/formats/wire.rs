@@ -104,7 +104,7 @@ async fn the_fakes_refuse_what_the_vendors_refuse() {
         model.script([thinks("plan").calls("memory", json!({}))]);
         let stream = post(&model, provider, &encode(provider, "first", vec![Message::user("go")])).await.1;
         let reply = decode(provider, &stream).unwrap().reply;
-        let result = Message::Tool(ToolResult::ok(&reply.calls[0], "Done."));
+        let result = Message::Tool(ToolResult::ok(&reply.calls[0], "Done. Now answer the user."));
         let mut request = encode(provider, "first", vec![Message::user("go"), Message::Assistant(reply), result]);
         assert_eq!(post(&model, provider, &request).await.0, 200);
         *request.body.pointer_mut(pointer).unwrap() = value;
