@@ -45,6 +45,25 @@ guardrails:
   required_steps: []                  # tools that must have worked in a turn before it may answer
   prerequisites: {}                   # for a tool, those that must come first: {memory: [read_result]}
 
+# Who may use which tool; docs/security.md has the defaults. Deny wins over ask, and ask over allow.
+permissions:
+  deny:                               # an example; a rule applies where all that it names matches
+    - tool: send_message              # a name or a list, with * for any text, or a command such as /model
+      arguments: {target: "telegram:-100*"}
+      role: owner                     # or member
+      person: ["telegram:1001"]
+      chat: ["telegram:-1001234567890"]
+  ask: []                             # these wait for an owner's approval
+  allow: []
+  approval_seconds: 900
+  review: false                       # the side model checks each command and file change, and can only tighten
+
+# What an owner's calls may reach beyond their workspace and the internet.
+sandbox:
+  read: []                            # folders or files, such as /srv/docs
+  write: []
+  hosts: []                           # private hosts: nas.lan, 127.0.0.1:3141, 192.168.1.0/24
+
 timezone: Europe/Berlin               # an example; unset, it is this machine's
 
 # Owners are admitted in private without being listed. With none, the daemon prints a link that fills this in.

@@ -15,6 +15,7 @@ CREATE TABLE inbox (
     attempts    INTEGER NOT NULL DEFAULT 0, -- times taken up and not put down again: so, crashes
     stopped     INTEGER NOT NULL DEFAULT 0,
     draft       TEXT,                       -- the streamed message that the answer will replace
+    begun       TEXT,                       -- the turn's latest call with outside effects to have been started
     fate        TEXT NOT NULL DEFAULT 'pending',
     stage       TEXT NOT NULL DEFAULT 'dedupe',
     reason      TEXT NOT NULL DEFAULT 'stored, and not yet looked at',
@@ -29,6 +30,7 @@ CREATE TABLE lanes (
     audience     TEXT NOT NULL,
     recipient    TEXT NOT NULL,             -- JSON: how to write there unasked
     choice       TEXT NOT NULL DEFAULT '{}',-- JSON: what /model and /reasoning have set
+    is_planning  INTEGER NOT NULL DEFAULT 0,
     conversation INTEGER,                   -- none until the first turn, and after /new
     epoch        INTEGER NOT NULL DEFAULT 0 -- of the lease
 );
@@ -40,6 +42,7 @@ CREATE TABLE conversations (
     audience   TEXT NOT NULL,
     started_at INTEGER NOT NULL,
     prompt     TEXT,                        -- JSON; none means that it is built at the next turn
+    todos      TEXT NOT NULL DEFAULT '[]',  -- JSON
     view       TEXT NOT NULL DEFAULT '{}'   -- JSON
 );
 CREATE INDEX conversations_by_audience ON conversations (audience);
@@ -162,3 +165,26 @@ CREATE TABLE told (
     subject TEXT PRIMARY KEY,
     at      INTEGER NOT NULL
 );
+
+-- Each tool call that needed more than a member's everyday rights, and what was decided.
+CREATE TABLE decisions (
+    id         INTEGER PRIMARY KEY,
+    code       TEXT NOT NULL UNIQUE,
+    at         INTEGER NOT NULL,
+    turn       INTEGER NOT NULL,
+    step       INTEGER NOT NULL,
+    call_id    TEXT NOT NULL,
+    person     TEXT NOT NULL,
+    role       TEXT NOT NULL,
+    chat       TEXT NOT NULL,               -- the audience
+    tool       TEXT NOT NULL,
+    arguments  TEXT NOT NULL,
+    outcome    TEXT NOT NULL,
+    reason     TEXT NOT NULL,
+    decided_by TEXT,
+    stands     INTEGER NOT NULL,            -- approved with Always, and not revoked
+    asked_in   TEXT
+);
+CREATE INDEX decisions_by_turn ON decisions (turn);
+CREATE INDEX decisions_pending ON decisions (id) WHERE outcome = 'pending';
+CREATE INDEX decisions_standing ON decisions (chat) WHERE stands = 1;

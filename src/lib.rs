@@ -9,7 +9,7 @@
 //! 1. [`conversation`]
 //! 1. [`agent`], [`delivery`]
 //! 1. [`tool`]
-//! 1. [`platform`], [`model`]
+//! 1. [`platform`], [`model`], [`sandbox`]
 //! 1. [`store`]
 //! 1. [`config`]
 //! 1. [`message`], [`task`]
@@ -25,6 +25,7 @@ pub mod message;
 pub mod model;
 pub mod pipeline;
 pub mod platform;
+pub mod sandbox;
 pub mod store;
 pub mod task;
 pub mod tool;

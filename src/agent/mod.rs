@@ -1,6 +1,7 @@
 //! Runs one turn. Invariant: knows no platform, and each request is a pure function of what the store holds.
 
 mod ask;
+mod calls;
 mod compaction;
 mod context;
 mod guard;
@@ -17,15 +18,17 @@ use async_trait::async_trait;
 pub use compaction::{Compacted, Fill};
 pub use guard::Guarded;
 
-use crate::message::{Caller, InboxId, Progress, Recipient, Said};
+use crate::message::{Caller, Inbound, InboxId, Progress, Said};
 use crate::model::{Model, ModelError};
 use crate::store::{self, Change, Lease, Store, StoreError};
 use crate::tool::Toolbox;
+use crate::tool::permission::Gate;
 
 pub struct Agent {
     pub store: Store,
     pub model: Arc<dyn Model>,
     pub tools: Arc<Toolbox>,
+    pub gate: Arc<dyn Gate>,
     pub persona: String,
     pub max_steps: usize,
     /// The most of a window that is used, however large it is.
@@ -38,7 +41,7 @@ pub struct Submission<'a> {
     pub lease: Lease,
     pub caller: Caller,
     pub job: Option<String>,
-    pub to: Recipient,
+    pub origin: Inbound,
     /// Empty when the turn is being resumed.
     pub input: Vec<Said>,
     pub progress: &'a dyn Progress,

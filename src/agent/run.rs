@@ -17,7 +17,10 @@ impl Agent {
     /// Each pass starts from what the log holds, so resuming after a crash needs no code of its own.
     async fn converse(&self, turn: &mut Turn<'_>, steering: &dyn Steering) -> Result<Finished, TurnError> {
         loop {
-            turn.answer_open_calls().await?;
+            let is_the_persons_word = turn.answer_open_calls().await?;
+            if is_the_persons_word {
+                return Ok(Finished { end: TurnEnd::Answered, changes: Vec::new() });
+            }
             if turn.steps() >= self.max_steps {
                 return Ok(Finished { end: TurnEnd::OutOfSteps, changes: Vec::new() });
             }

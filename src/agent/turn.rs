@@ -1,11 +1,9 @@
 //! A turn's state, and how it is kept in step with the store.
 
 use super::{Agent, Finished, Submission, TurnEnd, prompt};
-use crate::message::text::head_and_tail;
 use crate::message::*;
 use crate::model::{Completion, End, Failure, ModelError, Purpose, Room, Route};
 use crate::store::{self, Change, Entry, Lease};
-use crate::tool::{Answer, Context, Impact};
 
 pub struct Turn<'a> {
     pub agent: &'a Agent,
@@ -18,13 +16,13 @@ pub struct Turn<'a> {
     pub summary_has_failed: bool,
     /// What overflows in this turn have shown.
     pub room_seen: Room,
-    lease: Lease,
-    to: Recipient,
+    pub lease: Lease,
+    pub origin: Inbound,
 }
 
 impl<'a> Turn<'a> {
     pub async fn open(agent: &'a Agent, submission: Submission<'a>) -> store::Result<Self> {
-        let Submission { turn: id, lease, caller, job, to, input, progress } = submission;
+        let Submission { turn: id, lease, caller, job, origin, input, progress } = submission;
         let (conversation, transcript) = agent.store.open_conversation(&lease, &caller.audience).await?;
         let store::Transcript { prompt, view, choice, entries, mut overheard, .. } = transcript;
         let route = Route { choice, purpose: Purpose::Turn, conversation, caller, job, max_output: u32::MAX };
@@ -40,16 +38,13 @@ impl<'a> Turn<'a> {
             summary_has_failed: false,
             room_seen: Room::ENDLESS,
             lease,
-            to,
+            origin,
         };
 
         let mut changes = Vec::new();
         if turn.prompt.basis != prompt::basis(agent, &turn.route.choice) {
             changes.extend(turn.rewritten(View { room: None, ..turn.view.clone() }).await?);
         }
-        // A crash came between such a call and its result, so it may or may not have run.
-        let interrupted = turn.open_calls().into_iter().filter(|call| agent.tools.impact(call) == Impact::External);
-        changes.extend(interrupted.map(|call| turn.append(Event::ToolAnswered(ToolResult::unknown(&call)))));
         overheard.retain(|remark| input.last().is_some_and(|said| remark.message < said.message));
         if let Some(through) = overheard.last().map(|remark| remark.message) {
             changes.extend([
@@ -81,7 +76,7 @@ impl<'a> Turn<'a> {
     }
 
     /// Newest first.
-    fn own_entries(&self) -> impl Iterator<Item = &Entry> {
+    pub fn own_entries(&self) -> impl Iterator<Item = &Entry> {
         self.entries.iter().rev().take_while(|entry| entry.turn == self.id)
     }
 
@@ -115,50 +110,16 @@ impl<'a> Turn<'a> {
         said.into_iter().flat_map(join).collect()
     }
 
-    pub async fn answer_open_calls(&mut self) -> store::Result<()> {
-        for call in self.open_calls() {
-            if self.agent.tools.impact(&call) == Impact::External {
-                self.agent.store.sync().await?;
-            }
-            let room = self.room_for_a_result().await;
-            let mut answer = self.agent.tools.answer(&call, Context { caller: &self.route.caller, room }).await;
-            self.set_aside_if_large(&mut answer, room);
-            let Answer { result, mut changes, notice } = answer;
-            changes.push(self.append(Event::ToolAnswered(result)));
-            changes.extend(notice.map(|notice| self.notice(notice)));
-            self.commit(changes).await?;
-        }
-        Ok(())
-    }
-
-    fn open_calls(&self) -> Vec<ToolCall> {
-        let mut answered = Vec::new();
-        for entry in self.own_entries() {
-            match &entry.event {
-                Event::ToolAnswered(result) => answered.push(&result.call_id),
-                Event::Replied(reply) => {
-                    return reply.calls.iter().filter(|call| !answered.contains(&&call.id)).cloned().collect();
-                }
-                Event::Said(_) | Event::Overheard(_) | Event::Note(_) => break,
-            }
-        }
-        Vec::new()
-    }
-
-    fn set_aside_if_large(&self, Answer { result, changes, .. }: &mut Answer, room: usize) {
-        let std::borrow::Cow::Owned(short) = head_and_tail(&result.text, room) else { return };
-        let name = format!("r{}-{}", self.route.conversation.0, self.next_seq());
-        let pointer = format!("{short}\n[Shortened. read_result with id \"{name}\" reads all of it.]");
-        let text = std::mem::replace(&mut result.text, pointer);
-        changes.push(Change::SetAside { audience: self.route.caller.audience.clone(), name, text });
-    }
-
     /// Logs a reply and sends its words, which are said whether or not tool calls come with them.
     pub async fn changes_for(&self, Completion { reply, end, .. }: Completion) -> Vec<Change> {
         let mut changes = Vec::new();
         if !reply.text.is_empty() {
             let (wording, replaces) = (Wording::Markdown(reply.text.clone()), self.progress.finish().await);
-            changes.push(Change::Say(Outgoing { answers: Some(self.id), to: self.to.clone(), wording, replaces }));
+            changes.push(Change::Say(Outgoing {
+                answers: Some(self.id),
+                replaces,
+                ..Outgoing::new(self.origin.recipient(), wording)
+            }));
         }
         if end == End::Length && reply.calls.is_empty() {
             changes.push(self.notice("That answer was cut off at the length limit. Say \"go on\" for the rest."));
@@ -206,15 +167,10 @@ impl<'a> Turn<'a> {
     }
 
     pub fn notice(&self, text: impl Into<String>) -> Change {
-        Change::Say(Outgoing {
-            answers: None,
-            to: Recipient { reply_to: None, ..self.to.clone() },
-            wording: Wording::Plain(text.into()),
-            replaces: None,
-        })
+        Change::Say(Outgoing::new(Recipient { reply_to: None, ..self.origin.recipient() }, Wording::Plain(text.into())))
     }
 
-    fn append(&self, event: Event) -> Change {
+    pub fn append(&self, event: Event) -> Change {
         Change::Append { conversation: self.route.conversation, turn: self.id, event }
     }
 }

@@ -11,7 +11,7 @@ use tokio::signal::ctrl_c;
 use super::{exit_code, print};
 use crate::config::Home;
 use crate::daemon::{self, Gateway, Lock, Parts};
-use crate::message::{AccountId, Fate, PlatformName, Problem, UserId};
+use crate::message::{AccountId, Fate, LaneId, PlatformName, Problem, UserId};
 use crate::platform::terminal::{self, Terminal};
 use crate::store::FateFilter;
 
@@ -25,6 +25,8 @@ pub struct Options {
 struct Chat {
     gateway: Gateway,
     terminal: Arc<Terminal>,
+    /// Without it, whatever needs approval is denied.
+    can_reply: bool,
 }
 
 pub async fn run(home: &Home, options: Options) -> Result<ExitCode, Problem> {
@@ -35,7 +37,7 @@ pub async fn run(home: &Home, options: Options) -> Result<ExitCode, Problem> {
     let gateway =
         Gateway::start(&profile, &Parts::of(&profile)?, vec![(PlatformName::new(terminal::NAME), terminal.clone())])
             .await?;
-    let chat = Chat { gateway, terminal };
+    let chat = Chat { gateway, terminal, can_reply: options.query.is_none() };
     chat.wait().await?;
     if let Some(query) = options.query {
         return chat.say(query).await.map(exit_code);
@@ -83,14 +85,18 @@ impl Chat {
         Ok(self.gateway.pipeline.accept(&AccountId::new(terminal::NAME), vec![self.terminal.typed(text)]).await?)
     }
 
-    /// Says whether Ctrl-C cut it short.
+    /// Waits until the next word is the person's, and says whether Ctrl-C cut that short.
     async fn wait(&self) -> Result<bool, Problem> {
-        tokio::select! {
-            biased;
-            () = self.gateway.idle() => return Ok(false),
-            _ = ctrl_c() => self.send("/stop".into()).await?,
+        let (lane, mut was_stopped) =
+            (LaneId::at(&PlatformName::new(terminal::NAME), &self.terminal.chat, None), false);
+        loop {
+            let next = tokio::select! {
+                biased;
+                is_asking = self.gateway.idle_or_asking(&lane) => if is_asking? && !self.can_reply { "/deny" } else { return Ok(was_stopped) },
+                _ = ctrl_c() => "/stop",
+            };
+            was_stopped |= next == "/stop";
+            self.send(next.into()).await?;
         }
-        self.gateway.idle().await;
-        Ok(true)
     }
 }

@@ -1,5 +1,6 @@
 //! The commands. Each parses, calls and prints, and works whether or not the daemon runs.
 
+mod approvals;
 mod chat;
 mod doctor;
 mod init;
@@ -45,6 +46,8 @@ enum Command {
     Status,
     /// Show what model calls have cost
     Usage(usage::Options),
+    /// Show what was decided about tool calls, and revoke standing approvals
+    Approvals(approvals::Options),
     /// Check the config, keys and tokens
     Doctor,
 }
@@ -83,6 +86,7 @@ async fn execute(command: Command, environment: Environment) -> Result<ExitCode,
         Command::Why(options) => why::run(&home, options).await,
         Command::Status => status::run(&home).await,
         Command::Usage(options) => usage::run(&home, options).await,
+        Command::Approvals(options) => approvals::run(&home, options).await,
         Command::Doctor => doctor::run(&home).await,
     }
 }

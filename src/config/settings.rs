@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::values::{one_of, text_values};
-use super::{Budgets, Flag, Guardrails, IdList, ModelSettings, Zone};
+use super::{Budgets, Flag, Guardrails, IdList, ModelSettings, Permissions, SandboxSettings, Zone};
 
 text_values!(Policy, ListenAddress);
 
@@ -22,6 +22,8 @@ pub struct Settings {
     pub side_model: Option<ModelSettings>,
     pub guardrails: Guardrails,
     pub budgets: Budgets,
+    pub permissions: Permissions,
+    pub sandbox: SandboxSettings,
     pub timezone: Option<Zone>,
     pub owners: IdList,
     pub limits: Limits,

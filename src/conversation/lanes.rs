@@ -42,7 +42,10 @@ pub struct Lanes {
 impl Lanes {
     pub fn new(store: Store, stages: BoxCloneSyncService<Work, Ending, StoreError>) -> Arc<Self> {
         let (closing, closed) = Default::default();
-        Arc::new(Self { store, stages, drains: Drains::new(), up_since: Instant::now(), closing, closed })
+        let lanes = Arc::new(Self { store, stages, drains: Drains::new(), up_since: Instant::now(), closing, closed });
+        let watcher = Arc::downgrade(&lanes);
+        lanes.store.watch_lanes(move |lane| watcher.upgrade().iter().for_each(|lanes| lanes.wake(lane)));
+        lanes
     }
 
     /// Takes up what an earlier run left in the chats that this process serves.
@@ -51,7 +54,7 @@ impl Lanes {
         Ok(())
     }
 
-    pub fn wake(self: &Arc<Self>, lane: &LaneId) {
+    fn wake(self: &Arc<Self>, lane: &LaneId) {
         let lanes = self.clone();
         self.drains.wake(lane, move |lane, wakeups| {
             let lanes = lanes.clone();

@@ -1,9 +1,11 @@
 //! Lanes, and what runs in them: turns and slash commands.
 //! Invariant: a lane does one thing at a time, in the order of arrival, and the store is its only queue.
 
+mod approvals;
 pub mod command;
 mod lanes;
 mod owners;
+mod review;
 mod turns;
 mod wording;
 
@@ -13,12 +15,13 @@ use std::sync::atomic::AtomicBool;
 use jiff::tz::TimeZone;
 use tokio::sync::Semaphore;
 
+pub use approvals::Approvals;
 pub use lanes::{Lanes, Work};
 pub use owners::Owners;
 pub use turns::{Input, followers};
 
 use crate::agent::Agent;
-use crate::config::Profile;
+use crate::config::{Permissions, Profile};
 use crate::delivery::Outbox;
 use crate::model::Models;
 use crate::store::Store;
@@ -29,6 +32,7 @@ pub struct Conversations {
     agent: Agent,
     models: Arc<Models>,
     outbox: Arc<Outbox>,
+    permissions: Permissions,
     zone: TimeZone,
     /// Fair, so a turn that waits for one is not overtaken.
     turn_slots: Semaphore,
@@ -39,6 +43,15 @@ impl Conversations {
     pub fn new(profile: &Profile, agent: Agent, models: Arc<Models>, outbox: Arc<Outbox>) -> Arc<Self> {
         let turn_slots = Semaphore::new(profile.settings.limits.concurrent_turns.get() as usize);
         let (store, zone) = (agent.store.clone(), profile.settings.zone());
-        Arc::new(Self { store, agent, models, outbox, zone, turn_slots, model_is_failing: AtomicBool::new(false) })
+        Arc::new(Self {
+            store,
+            agent,
+            models,
+            outbox,
+            permissions: profile.settings.permissions.clone(),
+            zone,
+            turn_slots,
+            model_is_failing: AtomicBool::new(false),
+        })
     }
 }

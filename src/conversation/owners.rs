@@ -91,6 +91,10 @@ impl Owners {
 
 #[async_trait]
 impl OwnerContact for Owners {
+    fn first_audience(&self) -> Audience {
+        self.local().audience
+    }
+
     async fn private_chat(&self) -> Option<Recipient> {
         let people = self.people.read().clone();
         for person in people {

@@ -11,6 +11,7 @@ use crate::message::text::excerpt;
 use crate::message::*;
 use crate::store::{self, Change, Claim, Ending, Queued};
 
+const PLANNING: &str = "\n[Plan mode: only read. When you have a plan, call the tool submit_plan with it as `plan`.]";
 const LONGEST_QUOTE: usize = 1000;
 /// The most messages that a turn takes in at once. The rest wait for its next step, or for the next turn.
 const MOST_FOLLOWERS: usize = 20;
@@ -32,9 +33,12 @@ pub fn followers(head: &Received, queue: Vec<Queued>) -> impl Iterator<Item = Re
 
 impl Conversations {
     /// `inputs` is empty for a turn that is being resumed.
-    pub async fn answer(&self, claim: Claim, caller: Caller, inputs: Vec<Input>) -> store::Result<Ending> {
+    pub async fn answer(&self, claim: Claim, caller: Caller, mut inputs: Vec<Input>) -> store::Result<Ending> {
         let head = &claim.head.message;
         let draft = self.outbox.draft(head.id, head.recipient(), claim.draft.clone());
+        if let Some(last) = inputs.last_mut().filter(|_| claim.is_planning) {
+            last.text.push_str(PLANNING);
+        }
         let submission = submission(&claim, caller, inputs.into_iter().map(|input| self.said(input)).collect(), &draft);
         let turn = async {
             let _slot = self.turn_slots.acquire().await;
@@ -85,7 +89,15 @@ pub(super) fn submission<'a>(
     progress: &'a dyn Progress,
 ) -> Submission<'a> {
     let head = &claim.head.message;
-    Submission { turn: head.id, lease: claim.lease.clone(), caller, job: None, to: head.recipient(), input, progress }
+    Submission {
+        turn: head.id,
+        lease: claim.lease.clone(),
+        caller,
+        job: None,
+        origin: head.inbound.clone(),
+        input,
+        progress,
+    }
 }
 
 async fn ending(Finished { end, mut changes }: Finished, head: &Received, draft: &dyn Progress) -> Ending {

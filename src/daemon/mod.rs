@@ -1,10 +1,12 @@
 //! Builds a profile from its files, keeps its platforms connected, and shuts it down.
 //! Invariant: the only place where the parts are wired together.
 
+mod doorbell;
 mod gateway;
 mod link;
 mod lock;
 mod parts;
+mod rules;
 
 use std::sync::Arc;
 
@@ -45,6 +47,7 @@ pub async fn run(profile: Profile, _held: Lock) -> Result<(), Problem> {
     if parts.platforms.is_empty() {
         report(store, "platforms", Err(no_platform())).await;
     }
+    let doorbell = doorbell::Doorbell::of(&profile.dir);
     let gateway = Arc::new(Gateway::start(&profile, &parts, platforms.clone()).await?);
     let mut links: JoinSet<()> =
         platforms.into_iter().map(|(name, platform)| link::keep_up(name, platform, gateway.clone())).collect();
@@ -52,6 +55,7 @@ pub async fn run(profile: Profile, _held: Lock) -> Result<(), Problem> {
     tokio::select! {
         _ = interrupt.recv() => {}
         _ = terminate.recv() => {}
+        never = gateway.answer_the_door(doorbell) => match never {},
     }
     tracing::info!("stopping");
     links.shutdown().await;

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use crate::config::{AccessSettings, Home, Keys, Profile, Settings, SetupError};
-use crate::conversation::Owners;
-use crate::message::text::nearest;
+use crate::conversation::{Approvals, Owners};
 use crate::message::{ChatKind, PersonId, PlatformName, Problem};
 use crate::model::{Ledger, Models};
 use crate::pipeline::Policies;
 use crate::platform::{KINDS, Kind, Platform};
+use crate::sandbox::{self, Backend, Workspaces};
 use crate::store::Store;
-use crate::tool::{self, Toolbox};
+use crate::tool::permission::Gate;
+use crate::tool::{self, Toolbox, Workshop};
 
 pub fn config_keys() -> Keys {
     let section = |kind: &Kind| (kind.keys)().and(Keys::of::<AccessSettings>()).under(kind.name).under("platforms");
@@ -27,6 +28,8 @@ pub struct Parts {
     pub store: Store,
     pub owners: Arc<Owners>,
     pub models: Arc<Models>,
+    pub backend: Option<Arc<dyn Backend>>,
+    pub workspaces: Arc<Workspaces>,
     pub tools: Arc<Toolbox>,
     pub policies: Policies,
     /// Those that have a config section or a secret.
@@ -55,9 +58,27 @@ impl Parts {
         let owners = Arc::new(Owners::new(profile, people, store.clone()));
         let ledger =
             Ledger::new(store.clone(), profile.settings.budgets.clone(), profile.settings.zone(), owners.clone());
-        let tools = Arc::new(Toolbox::new(tool::built_in(&store)));
-        let parts = Self { models: Arc::new(Models::of(profile, ledger)?), store, owners, tools, policies, platforms };
-        parts.check_guardrails(profile)?;
+        let backend = sandbox::build(profile)?;
+        let workspaces = Arc::new(Workspaces { profile_dir: profile.dir.clone(), owners: owners.clone() });
+        let workshop = Workshop {
+            profile,
+            store: &store,
+            backend: &backend,
+            workspaces: &workspaces,
+            platforms: policies.keys().cloned().collect(),
+        };
+        let tools = Arc::new(Toolbox::new(tool::built_in(&workshop)?));
+        let parts = Self {
+            models: Arc::new(Models::of(profile, ledger)?),
+            store,
+            owners,
+            backend,
+            workspaces,
+            tools,
+            policies,
+            platforms,
+        };
+        super::rules::check(profile, &parts.tools)?;
         Ok(parts)
     }
 
@@ -70,17 +91,10 @@ impl Parts {
         Ok(PersonId::new(format!("{}:{id}", kind.name)))
     }
 
-    fn check_guardrails(&self, profile: &Profile) -> Result<(), Problem> {
-        let (guardrails, tools) = (&profile.settings.guardrails, &self.tools);
-        let known = || tools.specs().iter().map(|spec| spec.name.as_str());
-        let prerequisites = guardrails.prerequisites.iter().flat_map(|(tool, needed)| needed.0.iter().chain([tool]));
-        let Some(unknown) =
-            guardrails.required_steps.0.iter().chain(prerequisites).find(|name| !known().any(|tool| tool == *name))
-        else {
-            return Ok(());
-        };
-        let hint = nearest(unknown, known()).map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default();
-        Err(profile.file.blame(&["guardrails"], &format!("there is no tool `{unknown}`{hint}")))
+    pub fn gate(&self, profile: &Profile) -> Arc<dyn Gate> {
+        let (store, owners, permissions) =
+            (self.store.clone(), self.owners.clone(), profile.settings.permissions.clone());
+        Arc::new(Approvals { store, owners, permissions, reviewer: self.models.clone() })
     }
 }
 

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use super::split;
-use crate::message::{Chat, ChatId, ChatKind, MessageId, Recipient, RichText};
+use crate::message::{Button, Chat, ChatId, ChatKind, MessageId, Recipient, RichText};
 use crate::platform::{Pace, Platform, SendError};
 use crate::task::Limiter;
 
@@ -88,6 +88,20 @@ impl Channel {
             }
         }
         self.heeding(&to.chat, self.platform.send(to, text).await)
+    }
+
+    /// Without buttons this is `put`.
+    pub async fn put_with(
+        &self,
+        to: &Recipient,
+        replaces: Option<&MessageId>,
+        text: &RichText,
+        buttons: &[Button],
+    ) -> Result<MessageId, SendError> {
+        match self.platform.buttons().filter(|_| !buttons.is_empty()) {
+            Some(capable) => self.heeding(&to.chat, capable.send_with(to, text, buttons).await),
+            None => self.put(to, replaces, text).await,
+        }
     }
 
     pub async fn show_typing(&self, to: &Recipient) {

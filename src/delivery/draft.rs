@@ -1,12 +1,14 @@
 //! What a chat sees while a turn runs: that the bot is typing, then the answer as it grows. All of it is best-effort.
 
 use std::convert::Infallible;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use tokio::sync::{Mutex, watch};
 use tokio::time::sleep;
 
+use super::activity::Activity;
 use super::channel::Channel;
 use super::{Outbox, render};
 use crate::config::mask;
@@ -24,6 +26,9 @@ pub struct Draft<'a> {
     turn: InboxId,
     to: Recipient,
     text: watch::Sender<String>,
+    activity: Activity,
+    /// The calls that are waiting for a person.
+    waits: AtomicUsize,
     /// Held during a send, so that the answer can neither miss a new draft's id nor be overwritten by a late edit.
     message: Mutex<Option<MessageId>>,
 }
@@ -31,7 +36,15 @@ pub struct Draft<'a> {
 impl Outbox {
     /// `left_over` is the draft that this turn had before a restart.
     pub fn draft(&self, turn: InboxId, to: Recipient, left_over: Option<MessageId>) -> Draft<'_> {
-        Draft { outbox: self, turn, to, text: watch::Sender::default(), message: Mutex::new(left_over) }
+        Draft {
+            outbox: self,
+            turn,
+            to,
+            text: watch::Sender::default(),
+            activity: Activity::default(),
+            waits: AtomicUsize::new(0),
+            message: Mutex::new(left_over),
+        }
     }
 }
 
@@ -40,14 +53,17 @@ impl Draft<'_> {
     pub async fn show(&self) -> Infallible {
         if let Some(channel) = self.outbox.channel(&self.to.chat) {
             sleep(TYPING_AFTER).await;
-            tokio::join!(Box::pin(self.keep_typing(channel)), Box::pin(self.keep_editing(channel)));
+            let activity = self.activity.show(self.outbox, channel, &self.to);
+            Box::pin(async { tokio::join!(self.keep_typing(channel), self.keep_editing(channel), activity) }).await;
         }
         std::future::pending().await
     }
 
     async fn keep_typing(&self, channel: &Channel) {
         while channel.platform.typist().is_some() {
-            channel.show_typing(&self.to).await;
+            if self.waits.load(Ordering::Relaxed) == 0 {
+                channel.show_typing(&self.to).await;
+            }
             sleep(TYPING_EVERY).await;
         }
     }
@@ -92,6 +108,15 @@ impl Progress for Draft<'_> {
 
     fn restart(&self) {
         self.text.send_modify(String::clear);
+    }
+
+    fn activity(&self, step: &str) {
+        self.activity.add(step);
+    }
+
+    fn waiting(&self, is_waiting: bool) {
+        let step = if is_waiting { AtomicUsize::fetch_add } else { AtomicUsize::fetch_sub };
+        step(&self.waits, 1, Ordering::Relaxed);
     }
 
     async fn finish(&self) -> Option<MessageId> {

@@ -1,6 +1,7 @@
 //! Gets what the outbox holds into its chat: rendered, split, paced and retried.
 //! Invariant: asks a platform what it can do, never what it is called.
 
+mod activity;
 mod channel;
 mod draft;
 mod markdown;

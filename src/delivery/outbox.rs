@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use super::channel::{Channel, LONGEST_HOLD};
 use super::render;
 use crate::config::mask;
-use crate::message::{Chat, MessageId, PlatformName, Problem, Recipient, RichText, Verdict, Wording};
+use crate::message::{Button, Chat, MessageId, PlatformName, Problem, Recipient, RichText, Verdict, Wording};
 use crate::platform::{Platform, SendError};
 use crate::store::{self, Change, Parcel, Store};
 use crate::task::{Backoff, Drains, persist};
@@ -22,14 +22,24 @@ pub struct Outbox {
     pub(super) store: Store,
     channels: HashMap<PlatformName, Channel>,
     drains: Arc<Drains<Chat>>,
+    /// Tells the daemon of something to send in a chat that this process does not serve.
+    ring: Box<dyn Fn() + Send + Sync>,
 }
 
 impl Outbox {
-    pub fn new(store: Store, platforms: impl IntoIterator<Item = (PlatformName, Arc<dyn Platform>)>) -> Arc<Self> {
+    pub fn new(
+        store: Store,
+        platforms: impl IntoIterator<Item = (PlatformName, Arc<dyn Platform>)>,
+        ring: impl Fn() + Send + Sync + 'static,
+    ) -> Arc<Self> {
         let channels = platforms.into_iter().map(|(name, platform)| (name, Channel::new(platform))).collect();
-        let outbox = Arc::new(Self { store, channels, drains: Drains::new() });
+        let outbox = Arc::new(Self { store, channels, drains: Drains::new(), ring: Box::new(ring) });
         let watcher = Arc::downgrade(&outbox);
-        outbox.store.watch_outbox(move |chat| watcher.upgrade().iter().for_each(|outbox| outbox.wake(chat)));
+        outbox.store.watch_outbox(move |chat| match watcher.upgrade() {
+            Some(outbox) if outbox.serves(chat) => outbox.wake(chat),
+            Some(outbox) => (outbox.ring)(),
+            None => {}
+        });
         outbox
     }
 
@@ -109,16 +119,27 @@ impl Outbox {
 
     async fn send(&self, channel: &Channel, parcel: &Parcel) -> Result<(), SendError> {
         let Parcel { outgoing, .. } = parcel;
-        let parts = channel.parts(&match &outgoing.wording {
+        let mut text = match &outgoing.wording {
             Wording::Markdown(text) => render(&mask(text)),
             Wording::Plain(text) => RichText::plain(mask(text)),
-        });
+        };
+        match channel.platform.buttons() {
+            Some(buttons) => {
+                if let Some(message) = &outgoing.dismisses {
+                    // Buttons that stay behind do no harm.
+                    let _ = buttons.dismiss(&outgoing.to, message).await;
+                }
+            }
+            None => text.text.extend(outgoing.buttons.iter().map(in_words)),
+        }
+        let parts = channel.parts(&text);
         let following = Recipient { reply_to: None, ..outgoing.to.clone() };
         for (sent, part) in (1..).zip(&parts).skip(parcel.parts_sent as usize) {
             let (to, replaces) =
                 if sent == 1 { (&outgoing.to, outgoing.replaces.as_ref()) } else { (&following, None) };
-            send_part(channel, to, replaces, part).await?;
-            if (sent as usize) < parts.len() {
+            let is_last = sent as usize == parts.len();
+            send_part(channel, to, replaces, part, if is_last { &outgoing.buttons } else { &[] }).await?;
+            if !is_last {
                 persist(|| self.store.record_parts_sent(parcel.id, sent)).await;
             }
         }
@@ -131,17 +152,25 @@ async fn send_part(
     to: &Recipient,
     mut replaces: Option<&MessageId>,
     part: &RichText,
+    buttons: &[Button],
 ) -> Result<(), SendError> {
     channel.wait_for_turn(&to.chat).await;
-    match channel.put(to, replaces, part).await {
+    match channel.put_with(to, replaces, part, buttons).await {
         Err(SendError::Markup(_)) if !part.spans.is_empty() => {
             // Spelling out the links may take it past the limit.
-            for piece in channel.parts(&RichText::plain(part.unstyled())) {
+            let mut pieces = channel.parts(&RichText::plain(part.unstyled())).into_iter().peekable();
+            while let Some(piece) = pieces.next() {
                 channel.wait_for_turn(&to.chat).await;
-                channel.put(to, replaces.take(), &piece).await?;
+                channel
+                    .put_with(to, replaces.take(), &piece, if pieces.peek().is_none() { buttons } else { &[] })
+                    .await?;
             }
             Ok(())
         }
         sent => sent.map(drop),
     }
+}
+
+fn in_words(Button { label, command }: &Button) -> String {
+    command.as_ref().map_or_else(|| format!("\n• {label}"), |command| format!("\n{label}: {command}"))
 }

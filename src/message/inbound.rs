@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Chat, ChatId, ChatKind, InboxId, MessageId, Recipient, ThreadId, UserId};
+use super::{Chat, ChatId, ChatKind, InboxId, MessageId, Outgoing, Recipient, ThreadId, UserId};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Inbound {
@@ -59,6 +59,8 @@ pub struct Content {
     pub attachments: Vec<String>,
     /// The sender's app has evidently cut one message into several, and this may not be the last.
     pub more_coming: bool,
+    /// The text is what a button says, and the message's id is that of the message with the button.
+    pub is_press: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -94,10 +96,27 @@ impl Received {
         }
     }
 
+    pub fn recipient(&self) -> Recipient {
+        self.inbound.recipient()
+    }
+
+    /// A reply to a press also takes away the buttons, which have done their job.
+    pub fn reply(&self, text: impl Into<String>) -> Outgoing {
+        let dismisses = self.content().is_some_and(|content| content.is_press).then(|| self.inbound.id.clone());
+        Outgoing { dismisses, ..Outgoing::plain(self.id, self.recipient(), text) }
+    }
+}
+
+impl Inbound {
     /// Where its answer goes. In a group the answer is a reply, so that everyone sees what it answers.
     pub fn recipient(&self) -> Recipient {
-        let Inbound { chat, thread, id, .. } = &self.inbound;
-        let reply_to = (chat.kind == ChatKind::Group).then(|| id.clone());
-        Recipient { chat: chat.clone(), thread: thread.clone(), reply_to }
+        let reply_to = (self.chat.kind == ChatKind::Group).then(|| self.id.clone());
+        Recipient { chat: self.chat.clone(), thread: self.thread.clone(), reply_to }
+    }
+
+    /// A further message in the same sender's name, to take up something that this one began.
+    pub fn follow_up(&self, text: String) -> Self {
+        let body = Body::Message(Content { text, addressee: Addressee::ThisBot, ..Content::default() });
+        Self { key: format!("follow-up:{:032x}", fastrand::u128(..)), sent_at: Timestamp::now(), body, ..self.clone() }
     }
 }

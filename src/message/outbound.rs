@@ -28,11 +28,26 @@ pub struct Outgoing {
     pub wording: Wording,
     /// A streamed draft that this takes the place of.
     pub replaces: Option<MessageId>,
+    pub buttons: Vec<Button>,
+    /// An earlier message whose buttons are taken away.
+    pub dismisses: Option<MessageId>,
+}
+
+/// Pressing one is the same as sending its command, or else its label. So a platform without buttons loses nothing.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Button {
+    pub label: String,
+    /// At most 64 bytes.
+    pub command: Option<String>,
 }
 
 impl Outgoing {
+    pub fn new(to: Recipient, wording: Wording) -> Self {
+        Self { answers: None, to, wording, replaces: None, buttons: Vec::new(), dismisses: None }
+    }
+
     pub fn plain(answers: InboxId, to: Recipient, text: impl Into<String>) -> Self {
-        Self { answers: Some(answers), to, wording: Wording::Plain(text.into()), replaces: None }
+        Self { answers: Some(answers), ..Self::new(to, Wording::Plain(text.into())) }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 
-use super::{AccountId, Inbound, MessageId, Problem, Recipient};
+use super::{AccountId, Audience, Inbound, MessageId, Problem, Recipient};
 
 /// Where an adapter hands in what it receives.
 #[async_trait]
@@ -14,10 +14,13 @@ pub trait Inbox: Send + Sync {
     async fn connected(&self, identity: &Identity);
 }
 
-/// Finds where an owner can be told something unasked.
+/// What lower modules need to know of the owners.
 #[async_trait]
 pub trait OwnerContact: Send + Sync {
+    /// Where one can be told something unasked.
     async fn private_chat(&self) -> Option<Recipient>;
+
+    fn first_audience(&self) -> Audience;
 }
 
 /// Who a bot is on its platform.
@@ -38,6 +41,12 @@ pub trait Progress: Send + Sync {
 
     /// What was shown so far is void: the reply is being asked for again.
     fn restart(&self) {}
+
+    /// A tool is being run.
+    fn activity(&self, _step: &str) {}
+
+    /// The turn is, or is no longer, waiting for a person.
+    fn waiting(&self, _is_waiting: bool) {}
 
     /// Ends the draft, and returns the message that the finished text should replace.
     async fn finish(&self) -> Option<MessageId> {

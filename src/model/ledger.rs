@@ -230,7 +230,7 @@ impl Ledger {
         );
         tracing::debug!("{text}");
         if let Some(to) = self.owners.private_chat().await {
-            let outgoing = Outgoing { answers: None, to, wording: Wording::Plain(text), replaces: None };
+            let outgoing = Outgoing::new(to, Wording::Plain(text));
             let subject = format!("{key} {scope} {since} {limit} {state}");
             let _ = self.store.apply(vec![Change::SayOnce { subject, outgoing }]).await;
         }

@@ -56,7 +56,7 @@ impl Stage for Command {
             (Some(known), _) if known.when == When::AtOnce => {
                 Some(known.run(&self.conversations, Invocation { message, caller, lane, claim: None }).await?)
             }
-            (Some(known), _) => known.refusal(message, caller),
+            (Some(known), _) => known.refusal(message, caller, &self.conversations),
             // In a group it is likely meant for another bot.
             (None, Addressee::Anyone) if caller.setting == ChatKind::Group => {
                 Some(Verdict::new(Fate::Ignored, "command", "it is a command that this bot does not have").into())

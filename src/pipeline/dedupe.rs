@@ -78,12 +78,6 @@ impl Pipeline {
             ))
             .of(id),
         };
-        let lane = changes.iter().find_map(|change| match change {
-            Change::Enqueue { lane, .. } | Change::Stop { lane, .. } => Some(lane.clone()),
-            _ => None,
-        });
-        self.store.apply(changes).await?;
-        lane.iter().for_each(|lane| self.lanes.wake(lane));
-        Ok(())
+        self.store.apply(changes).await
     }
 }

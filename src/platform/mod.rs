@@ -12,7 +12,7 @@ use governor::Quota;
 
 use crate::config::{Keys, Profile, SetupError};
 use crate::message::{
-    ChatId, ChatKind, Identity, Inbox, MenuEntry, MessageId, Problem, Recipient, RichText, TextLimit,
+    Button, ChatId, ChatKind, Identity, Inbox, MenuEntry, MessageId, Problem, Recipient, RichText, TextLimit,
 };
 
 pub const KINDS: &[Kind] = &[telegram::KIND];
@@ -50,6 +50,10 @@ pub trait Platform: Send + Sync {
         None
     }
 
+    fn buttons(&self) -> Option<&dyn Buttons> {
+        None
+    }
+
     /// Whether this process is the one to answer in `chat`.
     fn serves(&self, _chat: &ChatId) -> bool {
         true
@@ -59,6 +63,13 @@ pub trait Platform: Send + Sync {
 #[async_trait]
 pub trait Editor: Send + Sync {
     async fn edit(&self, to: &Recipient, message: &MessageId, text: &RichText) -> Result<(), SendError>;
+}
+
+#[async_trait]
+pub trait Buttons: Send + Sync {
+    async fn send_with(&self, to: &Recipient, text: &RichText, buttons: &[Button]) -> Result<MessageId, SendError>;
+
+    async fn dismiss(&self, to: &Recipient, message: &MessageId) -> Result<(), SendError>;
 }
 
 #[async_trait]

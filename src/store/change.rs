@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::sql::Sql;
-use super::{Lease, Note, Result, Store, StoreError, chats, conversations, inbox, lanes, notes, outbox};
+use super::{
+    Decision, Lease, Note, Result, Store, StoreError, approvals, chats, conversations, inbox, lanes, notes, outbox,
+};
 use crate::message::*;
 use crate::task::persist;
 
@@ -23,6 +25,34 @@ pub enum Change {
     Choose {
         lane: LaneId,
         choice: ModelChoice,
+    },
+    /// Queues a message of our own making in a lane that exists.
+    Inject {
+        lane: LaneId,
+        inbound: Inbound,
+    },
+    SetPlanning {
+        lane: LaneId,
+        is_planning: bool,
+    },
+    SetTodos {
+        conversation: ConversationId,
+        todos: serde_json::Value,
+    },
+    /// Marks a call with outside effects as started, so that it is not started again.
+    Begin {
+        turn: InboxId,
+        call: String,
+    },
+    Record(Decision),
+    Decide {
+        code: String,
+        outcome: &'static str,
+        by: Option<PersonId>,
+        stands: bool,
+    },
+    Revoke {
+        code: String,
     },
     /// Makes a queued message part of a turn.
     Join {
@@ -109,7 +139,7 @@ impl Ending {
     }
 
     pub fn replying(self, to: &Received, text: impl Into<String>) -> Self {
-        self.with(Change::Say(Outgoing::plain(to.id, to.recipient(), text)))
+        self.with(Change::Say(to.reply(text)))
     }
 
     pub fn of(self, message: InboxId) -> Vec<Change> {
@@ -137,22 +167,15 @@ impl Store {
         .await
     }
 
-    /// `watcher` is told, on the store's thread, of each chat that has gained something to send.
-    pub fn watch_outbox(&self, watcher: impl Fn(&Chat) + Send + Sync + 'static) {
-        let _ = self.outbox_watcher.set(Box::new(watcher));
-    }
-
     async fn commit(&self, lease: Option<Lease>, changes: Arc<[Change]>) -> Result<()> {
-        let chats: Vec<Chat> = changes.iter().filter_map(Change::fills_outbox_of).collect();
-        let watcher = self.outbox_watcher.clone();
+        let (watchers, committed) = (self.watchers.clone(), changes.clone());
         let operation = move |sql: &Sql| {
             if let Some(lease) = lease {
                 lanes::check(sql, &lease)?;
             }
             changes.iter().try_for_each(|change| change.write(sql))
         };
-        self.submit(true, operation, move || watcher.get().into_iter().for_each(|tell| chats.iter().for_each(tell)))
-            .await
+        self.submit(true, operation, move || committed.iter().for_each(|change| watchers.tell_of(change))).await
     }
 }
 
@@ -162,6 +185,13 @@ impl Change {
             Self::Settle { message, verdict } => inbox::settle(sql, *message, verdict),
             Self::Enqueue { message, lane, audience, at } => lanes::enqueue(sql, *message, lane, audience, at),
             Self::Choose { lane, choice } => lanes::choose(sql, lane, choice),
+            Self::Inject { lane, inbound } => inbox::insert(sql, &AccountId::default(), inbound, Some(lane)).map(|_| 1),
+            Self::SetPlanning { lane, is_planning } => lanes::set_planning(sql, lane, *is_planning),
+            Self::SetTodos { conversation, todos } => conversations::set_todos(sql, *conversation, todos),
+            Self::Begin { turn, call } => approvals::begin(sql, *turn, call),
+            Self::Record(decision) => approvals::record(sql, decision),
+            Self::Decide { code, outcome, by, stands } => approvals::decide(sql, code, outcome, by.as_ref(), *stands),
+            Self::Revoke { code } => approvals::revoke(sql, code),
             Self::Join { message, turn } => lanes::join(sql, *message, *turn),
             Self::SetDraft { turn, draft } => inbox::set_draft(sql, *turn, Some(draft)),
             Self::Append { conversation, turn, event } => conversations::append(sql, *conversation, *turn, event),
@@ -179,13 +209,5 @@ impl Change {
             Self::RemoveNote { audience, id } => notes::remove(sql, audience, *id),
         }
         .map(drop)
-    }
-
-    fn fills_outbox_of(&self) -> Option<Chat> {
-        match self {
-            Self::Say(outgoing) | Self::SayOnce { outgoing, .. } => Some(outgoing.to.chat.clone()),
-            Self::MoveChat { from, to } => Some(Chat { id: to.clone(), ..from.clone() }),
-            _ => None,
-        }
     }
 }

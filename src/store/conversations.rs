@@ -43,6 +43,11 @@ impl Store {
         .await
     }
 
+    pub async fn todos(&self, conversation: ConversationId, audience: &Audience) -> Result<serde_json::Value> {
+        let (select, audience) = ("SELECT todos FROM conversations WHERE id = $1 AND audience = $2", audience.clone());
+        self.read(move |sql| sql.one(select, params![conversation, audience], |row| json(row, 0))).await
+    }
+
     /// `length` characters of a tool result that was set aside, counted from zero, and how many it has in all.
     pub async fn aside(
         &self,
@@ -115,6 +120,10 @@ pub fn set_prompt(sql: &Sql, conversation: ConversationId, prompt: &Prompt) -> R
 
 pub fn set_view(sql: &Sql, conversation: ConversationId, view: &View) -> Result<usize> {
     sql.run("UPDATE conversations SET view = $2 WHERE id = $1", params![conversation, Json(view)])
+}
+
+pub fn set_todos(sql: &Sql, conversation: ConversationId, todos: &serde_json::Value) -> Result<usize> {
+    sql.run("UPDATE conversations SET todos = $2 WHERE id = $1", params![conversation, Json(todos)])
 }
 
 pub fn set_aside(sql: &Sql, audience: &Audience, name: &str, text: &str) -> Result<usize> {

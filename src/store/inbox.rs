@@ -4,7 +4,7 @@ use rusqlite::{Row, params};
 
 use super::sql::{Json, Sql, json};
 use super::{Result, Store, now};
-use crate::message::{AccountId, Inbound, InboxId, MessageId, Received, Verdict};
+use crate::message::{AccountId, Inbound, InboxId, LaneId, MessageId, Received, Verdict};
 
 impl Store {
     /// Stores events, and returns those that it had not seen before.
@@ -13,14 +13,7 @@ impl Store {
         self.write(move |sql| {
             let mut fresh = Vec::new();
             for inbound in events {
-                let Inbound { key, chat, sender, .. } = &inbound;
-                let id = sql.first(
-                    "INSERT INTO inbox (platform, account, event_key, chat, sender, received_at, payload)
-                     VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING RETURNING id",
-                    params![chat.platform, account, key, chat.id, sender.id, now(), Json(&inbound)],
-                    |row| row.get(0),
-                )?;
-                fresh.extend(id.map(|id| Received { id, inbound }));
+                fresh.extend(insert(sql, &account, &inbound, None)?.map(|id| Received { id, inbound }));
             }
             Ok(fresh)
         })
@@ -44,6 +37,17 @@ impl Store {
         })
         .await
     }
+}
+
+/// None for a repeat.
+pub fn insert(sql: &Sql, account: &AccountId, inbound: &Inbound, lane: Option<&LaneId>) -> Result<Option<InboxId>> {
+    let Inbound { key, chat, sender, .. } = inbound;
+    sql.first(
+        "INSERT INTO inbox (platform, account, event_key, chat, sender, received_at, payload, lane)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING RETURNING id",
+        params![chat.platform, account, key, chat.id, sender.id, now(), Json(inbound), lane],
+        |row| row.get(0),
+    )
 }
 
 /// Reads `id, payload`.

@@ -28,6 +28,7 @@ pub struct Claim {
     pub lease: Lease,
     pub audience: Audience,
     pub conversation: Option<ConversationId>,
+    pub is_planning: bool,
     pub head: Queued,
     /// How often the process died while working on it.
     pub crashes: u32,
@@ -48,12 +49,12 @@ impl Store {
                 params![head.message.id],
                 |row| row.try_into(),
             )?;
-            let (epoch, audience, conversation) = sql.one(
-                "UPDATE lanes SET epoch = epoch + 1 WHERE id = $1 RETURNING epoch, audience, conversation",
+            let (epoch, audience, conversation, is_planning) = sql.one(
+                "UPDATE lanes SET epoch = epoch + 1 WHERE id = $1 RETURNING epoch, audience, conversation, is_planning",
                 params![lane],
                 |row| row.try_into(),
             )?;
-            Ok(Some(Claim { lease: Lease { lane, epoch }, audience, conversation, head, crashes, draft }))
+            Ok(Some(Claim { lease: Lease { lane, epoch }, audience, conversation, is_planning, head, crashes, draft }))
         })
         .await
     }
@@ -82,6 +83,26 @@ impl Store {
                 .unwrap_or_default())
         })
         .await
+    }
+
+    pub async fn is_planning(&self, lane: &LaneId) -> Result<bool> {
+        let lane = lane.clone();
+        self.read(move |sql| sql.one("SELECT is_planning FROM lanes WHERE id = $1", params![lane], |row| row.get(0)))
+            .await
+    }
+
+    /// The place that is written `platform:chat` or `platform:chat:topic`, by a chat's first id or its present one.
+    pub async fn place(&self, written: &str) -> Result<Option<Recipient>> {
+        let select = "SELECT recipient FROM lanes WHERE id = $1 OR id IN
+            (SELECT platform || ':' || first_id || substr($1, length(platform || ':' || chat) + 1) FROM moved_chats
+             WHERE substr($1 || ':', 1, length(platform || chat) + 2) = platform || ':' || chat || ':')";
+        let written = written.to_owned();
+        self.read(move |sql| sql.first(select, params![written], |row| json(row, 0))).await
+    }
+
+    pub async fn recent_places(&self, count: u32) -> Result<Vec<Recipient>> {
+        let select = "SELECT recipient FROM lanes ORDER BY COALESCE(conversation, 0) DESC LIMIT $1";
+        self.read(move |sql| sql.all(select, params![count], |row| json(row, 0))).await
     }
 
     /// Where an audience has written from, the most recently begun conversation first.
@@ -126,6 +147,10 @@ pub fn enqueue(sql: &Sql, message: InboxId, lane: &LaneId, audience: &Audience, 
 
 pub fn choose(sql: &Sql, lane: &LaneId, choice: &ModelChoice) -> Result<usize> {
     sql.run("UPDATE lanes SET choice = $2 WHERE id = $1", params![lane, Json(choice)])
+}
+
+pub fn set_planning(sql: &Sql, lane: &LaneId, is_planning: bool) -> Result<usize> {
+    sql.run("UPDATE lanes SET is_planning = $2 WHERE id = $1", params![lane, is_planning])
 }
 
 pub fn join(sql: &Sql, message: InboxId, turn: InboxId) -> Result<usize> {

@@ -1,6 +1,7 @@
 //! Everything that must outlive the process.
 //! Invariant: every SQL statement is here, and each operation is one async method and one transaction.
 
+mod approvals;
 mod calls;
 mod change;
 mod chats;
@@ -13,16 +14,18 @@ mod outbox;
 mod report;
 mod sql;
 mod usage;
+mod watchers;
 mod writer;
 
 use std::fs::File;
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use rusqlite::Connection;
 use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
 
+pub use approvals::{APPROVED, Decision, PENDING};
 pub use calls::{Allowance, Billed, CallId, NewCall, Outcome, Reserved, Standing};
 pub use change::{Change, Ending};
 pub use conversations::{Entry, Transcript};
@@ -34,7 +37,7 @@ pub use report::{FateFilter, FateRow, Totals};
 pub use usage::{Grouping, UsageFilter, UsageRow};
 
 use crate::config::private_file;
-use crate::message::{Chat, Problem};
+use crate::message::Problem;
 
 const MIGRATIONS: &[M<'static>] = &[M::up(include_str!("../../migrations/001_initial.sql"))];
 
@@ -63,13 +66,11 @@ impl From<StoreError> for Problem {
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 
-type OutboxWatcher = Box<dyn Fn(&Chat) + Send + Sync>;
-
 #[derive(Clone)]
 pub struct Store {
     writer: writer::Writer,
     wal: Arc<File>,
-    outbox_watcher: Arc<OnceLock<OutboxWatcher>>,
+    watchers: Arc<watchers::Watchers>,
 }
 
 impl Store {
@@ -91,7 +92,7 @@ impl Store {
         })?;
         let wal = open_wal(path).map_err(|error| unusable(&error))?;
         let writer = writer::Writer::start(connection).map_err(|error| unusable(&error))?;
-        Ok(Self { writer, wal: Arc::new(wal), outbox_watcher: Arc::default() })
+        Ok(Self { writer, wal: Arc::new(wal), watchers: Arc::default() })
     }
 
     /// Waits until everything committed so far would survive a power cut.

@@ -58,6 +58,10 @@ impl Tool for Memory {
         )
     }
 
+    fn is_common(&self) -> bool {
+        true
+    }
+
     fn impact(&self) -> Impact {
         Impact::Transactional
     }
@@ -76,7 +80,7 @@ impl Tool for Memory {
             edit.apply(operation)?;
         }
         let notice = (!edit.shown.is_empty()).then(|| edit.shown.join("\n"));
-        Ok(Output { text: "Done. Now answer the user.".into(), changes: edit.changes, notice })
+        Ok(Output { text: "Done. Now answer the user.".into(), changes: edit.changes, notice, ends_turn: false })
     }
 }
 

@@ -1,20 +1,50 @@
 //! What the model can do. Invariant: every call gets a result, whatever goes wrong with it.
 
+mod clarify;
+mod discovery;
 mod memory;
+pub mod permission;
+mod plan;
 mod read_result;
 mod schema;
+mod send_message;
+mod todo;
+mod toolbox;
+
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde::de::DeserializeOwned;
 
+pub use permission::Need;
 pub use schema::spec;
+pub use toolbox::{Answer, Toolbox};
 
-use crate::config::mask;
-use crate::message::{Caller, ToolCall, ToolResult, ToolSpec};
+use crate::config::Profile;
+use crate::message::{Caller, ConversationId, Inbound, InboxId, LaneId, PlatformName, Problem, ToolSpec};
+use crate::sandbox::{Backend, SandboxError, Workspaces};
 use crate::store::{Change, Store, StoreError};
 
-pub fn built_in(store: &Store) -> Vec<Box<dyn Tool>> {
-    vec![Box::new(memory::Memory(store.clone())), Box::new(read_result::ReadResult(store.clone()))]
+/// What tools are built from.
+pub struct Workshop<'a> {
+    pub profile: &'a Profile,
+    pub store: &'a Store,
+    pub backend: &'a Option<Arc<dyn Backend>>,
+    pub workspaces: &'a Arc<Workspaces>,
+    pub platforms: Vec<PlatformName>,
+}
+
+/// Fails on an invalid config.
+pub fn built_in(workshop: &Workshop) -> Result<Vec<Box<dyn Tool>>, Problem> {
+    let store = || workshop.store.clone();
+    Ok(vec![
+        Box::new(clarify::Clarify),
+        Box::new(memory::Memory(store())),
+        Box::new(plan::SubmitPlan),
+        Box::new(read_result::ReadResult(store())),
+        Box::new(send_message::SendMessage { store: store(), platforms: workshop.platforms.clone() }),
+        Box::new(todo::Todo(store())),
+    ])
 }
 
 #[async_trait]
@@ -23,11 +53,23 @@ pub trait Tool: Send + Sync {
 
     fn impact(&self) -> Impact;
 
+    /// Common tools are listed in every request. The rest are found with `tool_search`.
+    fn is_common(&self) -> bool {
+        false
+    }
+
+    /// What it takes to be allowed this call. It is asked before the call, and changes nothing.
+    async fn need(&self, _arguments: &str, _context: Context<'_>) -> Result<Need, ToolError> {
+        Ok(Need::Nothing)
+    }
+
+    /// Dropping the future, as `/stop` does, must leave nothing running.
     async fn call(&self, arguments: &str, context: Context<'_>) -> Result<Output, ToolError>;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Impact {
+    /// Runs in parallel with its neighbours, and again after a crash.
     ReadOnly,
     /// Its only effects are its output's changes, which commit with its result. So it too can safely run again.
     Transactional,
@@ -38,6 +80,13 @@ pub enum Impact {
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub caller: &'a Caller,
+    /// The message that began the turn.
+    pub origin: &'a Inbound,
+    pub turn: InboxId,
+    pub lane: &'a LaneId,
+    pub conversation: ConversationId,
+    /// An owner stands behind this call: in private, or by a tap or a rule for owners.
+    pub is_trusted: bool,
     /// The characters of output that the model will see. More than this is set aside.
     pub room: usize,
 }
@@ -48,6 +97,14 @@ pub struct Output {
     pub changes: Vec<Change>,
     /// Shown in the chat.
     pub notice: Option<String>,
+    /// The turn ends with this step, since the next word is the person's.
+    pub ends_turn: bool,
+}
+
+impl From<String> for Output {
+    fn from(text: String) -> Self {
+        Self { text, ..Self::default() }
+    }
 }
 
 /// Worded for the model, so that it can do better next time.
@@ -60,56 +117,12 @@ impl From<StoreError> for ToolError {
     }
 }
 
+impl From<SandboxError> for ToolError {
+    fn from(SandboxError(why): SandboxError) -> Self {
+        Self(why)
+    }
+}
+
 pub fn parse<T: DeserializeOwned>(arguments: &str) -> Result<T, ToolError> {
     serde_json::from_str(arguments).map_err(|error| ToolError(format!("the arguments do not fit the tool: {error}")))
-}
-
-pub struct Answer {
-    pub result: ToolResult,
-    pub changes: Vec<Change>,
-    pub notice: Option<String>,
-}
-
-impl From<ToolResult> for Answer {
-    fn from(result: ToolResult) -> Self {
-        Self { result, changes: Vec::new(), notice: None }
-    }
-}
-
-pub struct Toolbox {
-    /// Sorted by name, so that the prompt does not depend on the order of registration.
-    specs: Vec<ToolSpec>,
-    tools: Vec<Box<dyn Tool>>,
-}
-
-impl Toolbox {
-    pub fn new(mut tools: Vec<Box<dyn Tool>>) -> Self {
-        tools.sort_by_cached_key(|tool| tool.spec().name);
-        Self { specs: tools.iter().map(|tool| tool.spec()).collect(), tools }
-    }
-
-    pub fn specs(&self) -> &[ToolSpec] {
-        &self.specs
-    }
-
-    pub fn impact(&self, call: &ToolCall) -> Impact {
-        self.runnable(call).map_or(Impact::ReadOnly, Tool::impact)
-    }
-
-    pub async fn answer(&self, call: &ToolCall, context: Context<'_>) -> Answer {
-        match async { self.runnable(call)?.call(&call.arguments, context).await }.await {
-            Ok(Output { text, changes, notice }) => {
-                Answer { result: ToolResult::ok(call, mask(&text)), changes, notice }
-            }
-            Err(ToolError(why)) => ToolResult::error(call, mask(&why)).into(),
-        }
-    }
-
-    fn runnable(&self, call: &ToolCall) -> Result<&dyn Tool, ToolError> {
-        let Some((_, tool)) = self.specs.iter().zip(&self.tools).find(|(spec, _)| spec.name == call.name) else {
-            let names: Vec<_> = self.specs.iter().map(|spec| spec.name.as_str()).collect();
-            return Err(ToolError(format!("there is no tool `{}`. The tools are: {}.", call.name, names.join(", "))));
-        };
-        call.flaw.clone().map_or(Ok(&**tool), |flaw| Err(ToolError(flaw)))
-    }
 }

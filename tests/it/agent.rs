@@ -68,14 +68,20 @@ impl Embedded {
     async fn new(config: Value, impact: Impact) -> Self {
         let mut home = Gateway::prepare().await;
         home.configure(config);
-        let (parts, runs) = (Parts::of(&daemon::load(&Home::at(home.home())).unwrap()).unwrap(), Arc::default());
-        let mut tools = tool::built_in(&parts.store);
+        let profile = daemon::load(&Home::at(home.home())).unwrap();
+        let (parts, runs) = (Parts::of(&profile).unwrap(), Arc::default());
+        let Parts { store, backend, workspaces, .. } = &parts;
+        let mut tools =
+            tool::built_in(&tool::Workshop { profile: &profile, store, backend, workspaces, platforms: Vec::new() })
+                .unwrap();
+        let gate = parts.gate(&profile);
         tools.push(Box::new(Lines { impact, runs: Arc::clone(&runs) }));
         let model = Arc::new(Guarded { model: parts.models, settings: Default::default() });
         let agent = Agent {
             store: parts.store,
             model,
             tools: Arc::new(Toolbox::new(tools)),
+            gate,
             persona: "Be brief.".into(),
             max_steps: 40,
             max_context: 200_000,
@@ -110,13 +116,13 @@ impl Embedded {
 
     async fn run(&self, input: Vec<Said>) -> TurnEnd {
         let claim = self.agent.store.claim(&self.lane()).await.unwrap().unwrap();
-        let (turn, to) = (claim.head.message.id, claim.head.message.recipient());
+        let (turn, origin) = (claim.head.message.id, claim.head.message.inbound);
         let submission = Submission {
             turn,
             lease: claim.lease,
             caller: self.caller.clone(),
             job: self.job.clone(),
-            to,
+            origin,
             input,
             progress: &Unwatched,
         };

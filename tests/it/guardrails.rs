@@ -102,7 +102,7 @@ async fn an_unknown_tool_is_answered_with_the_real_ones() {
         .calls("", json!({}))
         .calls("memory", json!({"content": "Likes tea."}))]);
     assert_eq!(gw.ask(dm(ANA, "go")).await, [REMEMBERED, "re: go"]);
-    assert_has(gw.model.last().results()[0], &["no tool `web_search_now`", "memory, read_result"]);
+    assert_has(gw.model.last().results()[0], &["no tool `web_search_now`", "memory", "tool_search"]);
 }
 
 #[tokio::test]

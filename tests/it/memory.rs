@@ -3,9 +3,7 @@
 use crate::support::*;
 
 async fn use_memory(gw: &Gateway, post: Post, arguments: Value) -> String {
-    gw.model.script([calls("memory", arguments)]);
-    gw.ask(post).await;
-    gw.model.last().results().last().unwrap().to_string()
+    gw.use_tool(post, "memory", arguments).await
 }
 
 #[tokio::test]

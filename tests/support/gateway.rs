@@ -184,6 +184,26 @@ impl Gateway {
         self.until("all is settled", || self.telegram.unconfirmed() == 0 && self.count(waiting) == 0).await;
     }
 
+    /// Waits for the bot's latest message in a chat to be one with buttons.
+    pub async fn question_in(&self, chat: i64) -> Sent {
+        self.until("there are buttons", || {
+            self.telegram.count(chat) > 0 && self.telegram.last(chat).buttons().count() > 0
+        })
+        .await;
+        self.telegram.last(chat)
+    }
+
+    /// One turn in which the model makes one call. Returns the result that it was shown.
+    pub async fn use_tool(&self, post: Post, tool: &str, arguments: Value) -> String {
+        self.model.script([calls(tool, arguments)]);
+        self.ask(post).await;
+        self.last_result()
+    }
+
+    pub fn last_result(&self) -> String {
+        self.model.last().results().last().unwrap().to_string()
+    }
+
     /// Waits until the daemon has taken in every update, answered or not.
     pub async fn received(&self) {
         self.until("every update is confirmed", || self.telegram.unconfirmed() == 0).await;

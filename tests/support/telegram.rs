@@ -116,6 +116,14 @@ pub struct Sent {
 }
 
 impl Sent {
+    pub fn buttons(&self) -> impl Iterator<Item = &Value> {
+        self.params["reply_markup"]["inline_keyboard"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .flat_map(|row| row.as_array().unwrap())
+    }
+
     /// Each entity's type and the text that it covers.
     pub fn styled(&self) -> Vec<(String, String)> {
         let units: Vec<u16> = self.text.encode_utf16().collect();
@@ -207,6 +215,13 @@ impl Telegram {
         for post in posts {
             self.post(post);
         }
+    }
+
+    pub fn press(&self, from: i64, on: &Sent, label: &str) {
+        let (chat, markup) = (chat(on.params["chat_id"].as_i64().unwrap()), &on.params["reply_markup"]);
+        let message = json!({"message_id": on.id, "date": 1, "from": self.bot_user(), "chat": chat, "text": on.text, "reply_markup": markup});
+        let data = &on.buttons().find(|button| button["text"] == label).unwrap()["callback_data"];
+        self.push(json!({"callback_query": {"id": fastrand::u64(..).to_string(), "from": user(from), "message": message, "data": data}}));
     }
 
     /// Gives an update the next number, whatever it had.
@@ -319,7 +334,16 @@ impl Telegram {
                 me["can_read_all_group_messages"] = true.into();
                 Ok(me)
             }
-            "deletewebhook" | "setmycommands" | "sendchataction" => Ok(json!(true)),
+            "deletewebhook" | "setmycommands" | "sendchataction" | "answercallbackquery" => Ok(json!(true)),
+            "editmessagereplymarkup" => {
+                let mut state = self.state.lock();
+                let messages = state.sent.entry(params["chat_id"].as_i64().unwrap()).or_default();
+                messages
+                    .iter_mut()
+                    .filter(|sent| params["message_id"] == sent.id)
+                    .for_each(|sent| sent.params["reply_markup"] = Value::Null);
+                Ok(json!(true))
+            }
             "sendmessage" | "editmessagetext" => self.state.lock().put(method == "editmessagetext", params),
             _ => Err(Fault::refuse(404, "Not Found: method not found")),
         }

@@ -36,12 +36,12 @@ pub async fn status(conversations: &Conversations, asked: &Invocation<'_>) -> Re
     Ok(asked.reply(format!("{activity}\n{model}\nYou are {}, {role}.", asked.caller.person)))
 }
 
-pub async fn help(_: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
+pub async fn help(conversations: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
     let opening = match asked.caller.setting {
         ChatKind::Private => "Write to me and I will answer. I also know these commands:",
         ChatKind::Group => "Mention me or reply to me and I will answer. I also know these commands:",
     };
-    let theirs = COMMANDS.iter().filter(|command| command.is_for(asked.caller));
+    let theirs = COMMANDS.iter().filter(|command| command.is_for(asked.caller, conversations));
     Ok(asked.reply(
         theirs.fold(opening.to_owned(), |text, command| format!("{text}\n/{} — {}", command.names[0], command.does)),
     ))

@@ -1,5 +1,6 @@
 //! Slash commands. Each is one row of `COMMANDS`, and returns its effect as changes that commit with its fate.
 
+mod approval;
 mod basics;
 mod model;
 mod spending;
@@ -7,8 +8,9 @@ mod spending;
 use futures_util::future::BoxFuture;
 
 use super::Conversations;
-use crate::message::{Caller, Fate, LaneId, MenuEntry, Received, Role, SenderKind, Verdict};
-use crate::store::{self, Claim, Ending};
+use crate::message::{Caller, Fate, LaneId, MenuEntry, Outgoing, Received, Role, SenderKind, Verdict};
+use crate::store::{self, Change, Claim, Ending};
+use crate::tool::permission;
 
 macro_rules! run {
     ($handler:path) => {
@@ -37,6 +39,34 @@ static COMMANDS: &[Command] = &[
         who: Who::Anyone,
         when: When::AtOnce,
         run: run!(basics::status),
+    },
+    Command {
+        names: &["approve"],
+        does: "Allow the call that is waiting",
+        who: Who::OwnersOnly,
+        when: When::AtOnce,
+        run: run!(approval::approve),
+    },
+    Command {
+        names: &["deny"],
+        does: "Refuse the call that is waiting",
+        who: Who::OwnersOnly,
+        when: When::AtOnce,
+        run: run!(approval::deny),
+    },
+    Command {
+        names: &["revoke"],
+        does: "End an approval given with Always",
+        who: Who::OwnersOnly,
+        when: When::AtOnce,
+        run: run!(approval::revoke),
+    },
+    Command {
+        names: &["plan"],
+        does: "Only read until a plan is approved",
+        who: Who::OwnersOnly,
+        when: When::InTurn,
+        run: run!(approval::plan),
     },
     Command {
         names: &["model"],
@@ -97,11 +127,13 @@ enum Who {
     /// Anyone in their own private chat, and owners in a group.
     SpeaksForChat,
     Owners,
+    /// No rule can grant it.
+    OwnersOnly,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum When {
-    /// Overtakes the lane, so it must be quick, and either read-only or a stop.
+    /// Overtakes the lane, so it must be quick, and read-only, a stop or an approval.
     AtOnce,
     InTurn,
 }
@@ -134,28 +166,39 @@ pub fn of(message: &Received) -> Option<&'static Command> {
 }
 
 impl Command {
-    fn is_for(&self, caller: &Caller) -> bool {
-        match self.who {
-            Who::Anyone => true,
-            Who::SpeaksForChat => caller.speaks_for_chat(),
-            Who::Owners => caller.role == Role::Owner,
+    fn is_for(&self, caller: &Caller, conversations: &Conversations) -> bool {
+        match (self.who, permission::for_command(&conversations.permissions, self.names[0], caller)) {
+            (Who::OwnersOnly, _) | (Who::Owners, None) => caller.role == Role::Owner,
+            (_, Some(ruled)) => ruled,
+            (Who::Anyone, None) => true,
+            (Who::SpeaksForChat, None) => caller.speaks_for_chat(),
         }
     }
 
-    pub fn refusal(&self, message: &Received, caller: &Caller) -> Option<Ending> {
+    pub fn refusal(&self, message: &Received, caller: &Caller, conversations: &Conversations) -> Option<Ending> {
         let name = self.names[0];
-        (!self.is_for(caller)).then(|| {
+        (!self.is_for(caller, conversations)).then(|| {
             let verdict = Verdict::new(Fate::Refused, "command", format!("/{name} is for owners there"));
             let verdict = verdict.fix(match message.inbound.sender.kind {
                 SenderKind::Anonymous => "send it under your own name; an anonymous sender is never an owner".into(),
-                _ => format!("add \"{}\" to owners in config.yaml, if they should be one", caller.person),
+                _ if matches!(self.who, Who::OwnersOnly) => {
+                    format!("add \"{}\" to owners in config.yaml, if they should be one", caller.person)
+                }
+                _ => format!(
+                    "grant it with {{tool: /{name}, person: \"{}\"}} under permissions.allow in config.yaml",
+                    caller.person
+                ),
             });
-            Ending::from(verdict).replying(message, format!("Only my owner can use /{name} here."))
+            // Whoever pressed a button that is not theirs must not take it from the owner.
+            Ending::from(verdict).with(Change::Say(Outgoing {
+                dismisses: None,
+                ..message.reply(format!("Only my owner can use /{name} here."))
+            }))
         })
     }
 
     pub async fn run(&self, conversations: &Conversations, invocation: Invocation<'_>) -> store::Result<Ending> {
-        match self.refusal(invocation.message, invocation.caller) {
+        match self.refusal(invocation.message, invocation.caller, conversations) {
             Some(refusal) => Ok(refusal),
             None => (self.run)(conversations, &invocation).await,
         }

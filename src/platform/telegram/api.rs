@@ -40,6 +40,8 @@ methods! {
     SendMessage -> Value,
     EditMessageText -> Value,
     SendChatAction -> bool,
+    EditMessageReplyMarkup -> Value,
+    AnswerCallbackQuery -> bool,
 }
 
 #[derive(Deserialize)]
@@ -68,6 +70,7 @@ impl Me {
 }
 
 /// Not `Debug`, because `Bot` would print the token.
+#[derive(Clone)]
 pub struct Api(Bot);
 
 impl Api {

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::api::Me;
+use super::send::SAYS_LABEL;
 use super::{KIND, TEXT_LIMIT};
 use crate::message::text::{one_line, utf16_len};
 use crate::message::*;
@@ -86,6 +87,9 @@ pub fn decode(update: &Value, me: &Me) -> Inbound {
     let by_update = format!("update:{}", update["update_id"]);
     let (kind, wire) = update.as_object().into_iter().flatten().find(|(key, _)| *key != "update_id").unzip();
     let (kind, wire) = (kind.map_or("", String::as_str), wire.unwrap_or(&Value::Null));
+    if let Some(press) = Some(wire).filter(|_| kind == "callback_query").and_then(|query| press(query, me)) {
+        return press;
+    }
     match (kind, Message::deserialize(wire)) {
         ("message", Ok(message)) => {
             message.inbound(format!("{}:{}", message.chat.id, message.message_id), message.body(me), me)
@@ -104,6 +108,20 @@ pub fn decode(update: &Value, me: &Me) -> Inbound {
             )),
         },
     }
+}
+
+/// The presser says what the button says, in the chat of the message that bears it.
+fn press(query: &Value, me: &Me) -> Option<Inbound> {
+    let mut message = Message::deserialize(&query["message"]).ok()?;
+    (message.from, message.sender_chat, message.date) = (Some(User::deserialize(&query["from"]).ok()?), None, 0);
+    let data = query["data"].as_str()?;
+    let text = match data.strip_prefix(SAYS_LABEL).and_then(|row| row.parse::<usize>().ok()) {
+        // A label is the model's own text, so in quotation marks it can never be a command.
+        Some(row) => format!("\"{}\"", query["message"]["reply_markup"]["inline_keyboard"][row][0]["text"].as_str()?),
+        None => data.to_owned(),
+    };
+    let content = Content { text, addressee: Addressee::ThisBot, is_press: true, ..Content::default() };
+    Some(message.inbound(format!("press:{}", query["id"]), Body::Message(content), me))
 }
 
 fn author_of(origin: &Value) -> String {
@@ -194,6 +212,7 @@ impl Message {
             quote: quote.filter(|quote| !quote.text.is_empty()),
             attachments: attachment.iter().map(|(_, name)| (*name).to_owned()).collect(),
             more_coming: self.media_group_id.is_some() || utf16_len(&self.text) >= LIKELY_CUT,
+            is_press: false,
         })
     }
 

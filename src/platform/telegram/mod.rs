@@ -15,7 +15,7 @@ use governor::Quota;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Editor, Kind, Limits, LinkError, Pace, Platform, SendError, Typist};
+use super::{Buttons, Editor, Kind, Limits, LinkError, Pace, Platform, SendError, Typist};
 use crate::config::{HttpUrl, Keys, Profile, SetupError};
 use crate::message::{ChatKind, Identity, Inbox, MenuEntry, MessageId, Recipient, RichText, TextLimit};
 
@@ -85,10 +85,14 @@ impl Platform for Telegram {
     }
 
     async fn send(&self, to: &Recipient, text: &RichText) -> Result<MessageId, SendError> {
-        self.api.send(to, text).await
+        self.api.send_with(to, text, &[]).await
     }
 
     fn editor(&self) -> Option<&dyn Editor> {
+        Some(&self.api)
+    }
+
+    fn buttons(&self) -> Option<&dyn Buttons> {
         Some(&self.api)
     }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::api::{Api, DeleteWebhook, GetUpdates, Me, PATIENCE, SetMyCommands};
+use super::api::{AnswerCallbackQuery, Api, DeleteWebhook, GetUpdates, Me, PATIENCE, SetMyCommands};
 use super::decode::decode;
 use crate::message::{Inbox, MenuEntry};
 use crate::platform::LinkError;
@@ -47,13 +47,17 @@ async fn poll(api: &Api, me: &Me, poll_seconds: u32, inbox: &dyn Inbox) -> Resul
                 .await
                 .map_err(|problem| LinkError::Passing { problem, wait: None })?;
         }
+        // Until a press is answered, its button spins.
+        for press in updates.iter().filter_map(|update| update["callback_query"].get("id")) {
+            let (api, answer) = (api.clone(), AnswerCallbackQuery(json!({ "callback_query_id": press })));
+            tokio::spawn(async move { api.call(answer, PATIENCE).await.is_ok() });
+        }
         updates = fetch(api, offset, poll_seconds).await?;
     }
 }
 
 async fn fetch(api: &Api, offset: Option<i64>, seconds: u32) -> Result<Vec<Value>, LinkError> {
-    let request =
-        json!({"offset": offset.unwrap_or(0), "timeout": seconds, "allowed_updates": ["message", "edited_message"]});
+    let request = json!({"offset": offset.unwrap_or(0), "timeout": seconds, "allowed_updates": ["message", "edited_message", "callback_query"]});
     let wait = Duration::from_secs(seconds.into());
     let patience = if wait.is_zero() { PATIENCE } else { wait + wait.min(PATIENCE) };
     match api.call(GetUpdates(request.clone()), patience).await {

@@ -3,17 +3,33 @@
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use super::api::{Api, EditMessageText, PATIENCE, SendChatAction, SendMessage};
+use super::api::{Api, EditMessageReplyMarkup, EditMessageText, PATIENCE, SendChatAction, SendMessage};
 use crate::message::text::utf16_len;
-use crate::message::{MessageId, Recipient, RichText, Span, Style};
-use crate::platform::{Editor, SendError, Typist};
+use crate::message::{Button, MessageId, Recipient, RichText, Span, Style};
+use crate::platform::{Buttons, Editor, SendError, Typist};
 
-impl Api {
-    pub async fn send(&self, to: &Recipient, text: &RichText) -> Result<MessageId, SendError> {
+/// A button's data holds only 64 bytes, so one that says its label carries this and its row instead.
+pub const SAYS_LABEL: char = '=';
+
+#[async_trait]
+impl Buttons for Api {
+    async fn dismiss(&self, to: &Recipient, message: &MessageId) -> Result<(), SendError> {
+        let edit = json!({"chat_id": id(to.chat.id.as_str()), "message_id": id(message.as_str())});
+        Ok(self.call(EditMessageReplyMarkup(edit), PATIENCE).await.map(drop)?)
+    }
+
+    async fn send_with(&self, to: &Recipient, text: &RichText, buttons: &[Button]) -> Result<MessageId, SendError> {
         let mut message = with_text(addressed(to), text);
         if let Some(question) = &to.reply_to {
             message["reply_parameters"] =
                 json!({"message_id": id(question.as_str()), "allow_sending_without_reply": true});
+        }
+        if !buttons.is_empty() {
+            let key = |(row, button): (usize, &Button)| json!({"text": button.label, "callback_data": button.command.clone().unwrap_or_else(|| format!("{SAYS_LABEL}{row}"))});
+            let keys: Vec<Value> = buttons.iter().enumerate().map(key).collect();
+            let in_one_row = buttons.iter().all(|button| button.command.is_some());
+            message["reply_markup"] =
+                json!({"inline_keyboard": Vec::from_iter(keys.chunks(if in_one_row { keys.len() } else { 1 }))});
         }
         Ok(MessageId::new(&self.call(SendMessage(message), PATIENCE).await?["message_id"]))
     }

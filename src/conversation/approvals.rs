@@ -1,0 +1,197 @@
+//! The gate that every tool call passes: plan mode, the rules, the reviewing model, and an owner's tap.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+use serde_json::{Map, Value};
+
+use super::{Owners, review};
+use crate::config::Permissions;
+use crate::message::*;
+use crate::model::Model;
+use crate::store::{self, APPROVED, Change, Decision, PENDING, Store};
+use crate::tool::permission::{Clearance, Gate, Petition, Ruling, ruling};
+use crate::tool::{Impact, Need};
+
+const SUBMIT_PLAN: &str = "submit_plan";
+const ALLOWED_WHILE_PLANNING: [&str; 3] = [SUBMIT_PLAN, "clarify", "todo"];
+const PLANNING: &str =
+    "this chat is in plan mode, where you may only read. Call submit_plan with your `plan` when it is ready.";
+
+pub struct Approvals {
+    pub store: Store,
+    pub owners: Arc<Owners>,
+    pub permissions: Permissions,
+    pub reviewer: Arc<dyn Model>,
+}
+
+#[async_trait]
+impl Gate for Approvals {
+    async fn clear(&self, petition: Petition<'_>) -> store::Result<Clearance> {
+        let Petition { call, need, context, .. } = &petition;
+        let granted = Clearance::Granted { is_trusted: context.caller.role == Role::Owner };
+        let ruling = self.ruling(&petition).await?;
+        if ruling == Ruling::Allow && *need == Need::Nothing {
+            return Ok(Clearance::Granted { is_trusted: context.is_trusted });
+        }
+        let mut record = record_of(&petition);
+        let earlier = self.store.decision_on(record.clone()).await?;
+        let is_own =
+            |earlier: &Decision| (earlier.turn, earlier.step, &earlier.call_id) == (record.turn, record.step, &call.id);
+        let ruling = match (ruling, earlier) {
+            (Ruling::Deny(why), _) => Ruling::Deny(why),
+            // The turn is being resumed, and its question has been put.
+            (_, Some(asked)) if is_own(&asked) && asked.asked_in.is_some() => {
+                return self.await_answer(asked, granted, &petition).await;
+            }
+            (_, Some(standing)) if standing.stands && call.name != SUBMIT_PLAN => {
+                (record.reason, record.decided_by) =
+                    (format!("standing approval {}", standing.code), standing.decided_by);
+                Ruling::Allow
+            }
+            (Ruling::Allow, _) if self.permissions.review.0 => review::of(&*self.reviewer, &petition).await,
+            (ruling, _) => ruling,
+        };
+        let (outcome, clearance) = match ruling {
+            Ruling::Ask(reason) => return self.ask(Decision { reason, ..record }, granted, &petition).await,
+            Ruling::Allow => ("allowed", granted),
+            Ruling::Deny(why) => {
+                record.reason.clone_from(&why);
+                ("refused", Clearance::Denied(why))
+            }
+        };
+        self.store.apply(vec![Change::Record(Decision { outcome: outcome.into(), ..record })]).await?;
+        Ok(clearance)
+    }
+}
+
+impl Approvals {
+    async fn ruling(&self, Petition { call, need, impact, context, .. }: &Petition<'_>) -> store::Result<Ruling> {
+        let is_planning = *impact != Impact::ReadOnly && self.store.is_planning(context.lane).await?;
+        Ok(match (ruling(&self.permissions, call, need, context.caller), call.name.as_str()) {
+            (_, name) if is_planning && !ALLOWED_WHILE_PLANNING.contains(&name) => Ruling::Deny(PLANNING.into()),
+            (_, SUBMIT_PLAN) if !is_planning => Ruling::Deny("this chat is not in plan mode, so go ahead.".into()),
+            // No rule approves a plan unseen.
+            (Ruling::Allow, SUBMIT_PLAN) => Ruling::Ask("leave to carry out a plan".into()),
+            (ruling, _) => ruling,
+        })
+    }
+
+    async fn ask(&self, question: Decision, granted: Clearance, petition: &Petition<'_>) -> store::Result<Clearance> {
+        let (caller, origin) = (petition.context.caller, petition.context.origin);
+        let is_owner_here = caller.role == Role::Owner || caller.setting == ChatKind::Group;
+        let Some(to) = (if is_owner_here { Some(origin.recipient()) } else { self.owners.private_chat().await }) else {
+            return Ok(Clearance::Denied("this call needs an owner's approval, and no owner can be reached.".into()));
+        };
+        let code = &question.code;
+        let mut buttons = vec![("Approve", format!("/approve {code}")), ("Deny", format!("/deny {code}"))];
+        buttons.extend((question.tool != SUBMIT_PLAN).then(|| ("Always", format!("/approve {code} always"))));
+        let buttons = buttons
+            .into_iter()
+            .map(|(label, command)| Button { label: label.into(), command: Some(command) })
+            .collect();
+        let text = format!(
+            "May I run {} for {}? I ask because of: {}.\n{}",
+            question.tool,
+            caller.name,
+            question.reason,
+            verbatim(&question.arguments)
+        );
+        let question =
+            Decision { asked_in: Some(LaneId::at(&to.chat.platform, &to.chat.id, to.thread.as_ref())), ..question };
+        let outgoing = Outgoing { buttons, ..Outgoing::new(to, Wording::Plain(text)) };
+        self.store.apply(vec![Change::Say(outgoing), Change::Record(question.clone())]).await?;
+        self.await_answer(question, granted, petition).await
+    }
+
+    async fn await_answer(
+        &self,
+        mut question: Decision,
+        granted: Clearance,
+        petition: &Petition<'_>,
+    ) -> store::Result<Clearance> {
+        let _quiet = Quiet::new(petition.progress);
+        let deadline = question.time + Duration::from_secs(self.permissions.approval_seconds.get().into());
+        let mut news = self.store.watch_decisions();
+        loop {
+            question = self.store.decision_on(question.clone()).await?.unwrap_or(question);
+            match question.outcome.as_str() {
+                PENDING => {}
+                APPROVED => return Ok(granted),
+                "expired" => {
+                    return Ok(Clearance::Denied("no owner answered in time, so the call was not run.".into()));
+                }
+                _ => return Ok(Clearance::Denied("an owner denied this call. Do not try to get round that.".into())),
+            }
+            let left = deadline.duration_since(Timestamp::now()).try_into().unwrap_or_default();
+            if tokio::time::timeout(left, news.changed()).await.is_err() {
+                self.store
+                    .apply(vec![Change::Decide {
+                        code: question.code.clone(),
+                        outcome: "expired",
+                        by: None,
+                        stands: false,
+                    }])
+                    .await?;
+            }
+        }
+    }
+}
+
+fn record_of(Petition { call, step, context, .. }: &Petition) -> Decision {
+    // Without letters that look like digits, since people type it.
+    let code =
+        std::iter::repeat_with(|| fastrand::choice("abcdefghjkmnpqrstuvwxyz23456789".chars().collect::<Vec<_>>()))
+            .flatten()
+            .take(8)
+            .collect();
+    Decision {
+        code,
+        time: Timestamp::now(),
+        turn: context.turn,
+        step: u32::try_from(*step).unwrap_or(u32::MAX),
+        call_id: call.id.clone(),
+        person: context.caller.person.clone(),
+        role: format!("{:?}", context.caller.role).to_lowercase(),
+        chat: context.caller.audience.clone(),
+        tool: call.name.clone(),
+        arguments: call.arguments.clone(),
+        outcome: PENDING.into(),
+        reason: String::new(),
+        decided_by: None,
+        stands: false,
+        asked_in: None,
+    }
+}
+
+/// Every argument in full, with characters that would hide or reorder text spelt out.
+fn verbatim(arguments: &str) -> String {
+    let is_invisible = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
+    };
+    let line = |(key, value): (&String, &Value)| {
+        format!("\n{key}: {}", value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+    };
+    let lines: String =
+        serde_json::from_str::<Map<String, Value>>(arguments).unwrap_or_default().iter().map(line).collect();
+    lines.chars().map(|c| if is_invisible(c) { c.escape_unicode().to_string() } else { c.to_string() }).collect()
+}
+
+/// A bot that waits for a person is not typing.
+struct Quiet<'a>(&'a dyn Progress);
+
+impl<'a> Quiet<'a> {
+    fn new(progress: &'a dyn Progress) -> Self {
+        progress.waiting(true);
+        Self(progress)
+    }
+}
+
+impl Drop for Quiet<'_> {
+    fn drop(&mut self) {
+        self.0.waiting(false);
+    }
+}

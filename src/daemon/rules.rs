@@ -1,0 +1,57 @@
+//! Checks the tools, people and chats that the config's rules name. A mistyped deny rule would forbid nothing.
+
+use crate::config::{Profile, Rule};
+use crate::conversation::command;
+use crate::message::Problem;
+use crate::message::text::nearest;
+use crate::platform::KINDS;
+use crate::tool::Toolbox;
+
+pub fn check(Profile { settings, file, .. }: &Profile, tools: &Toolbox) -> Result<(), Problem> {
+    let (guardrails, permissions) = (&settings.guardrails, &settings.permissions);
+    let prerequisites = guardrails.prerequisites.iter().flat_map(|(tool, needed)| needed.0.iter().chain([tool]));
+    let mut named = guardrails.required_steps.0.iter().chain(prerequisites);
+    named.try_for_each(|name| is_among(name, tools.names())).map_err(|fault| file.blame(&["guardrails"], &fault))?;
+    for (key, rules) in [("deny", &permissions.deny), ("ask", &permissions.ask), ("allow", &permissions.allow)] {
+        rules
+            .iter()
+            .try_for_each(|rule| check_rule(rule, key, tools))
+            .map_err(|fault| file.blame(&["permissions", key], &fault))?;
+    }
+    Ok(())
+}
+
+fn check_rule(rule: &Rule, kind: &str, tools: &Toolbox) -> Result<(), String> {
+    for name in rule.tool.0.iter().filter(|name| !name.contains('*')) {
+        match name.strip_prefix('/') {
+            Some(_) if kind == "ask" => {
+                return Err(format!("{name} is a command, which can be allowed or denied but not asked about"));
+            }
+            Some(name) => is_among(name, command::menu().iter().map(|entry| entry.name))?,
+            None => {
+                is_among(name, tools.names())?;
+                rule.arguments.keys().try_for_each(|argument| is_among(argument, tools.arguments_of(name)))?;
+            }
+        }
+    }
+    if rule.tool.0.is_empty() || [&rule.person, &rule.chat].into_iter().flatten().any(|ids| ids.0.is_empty()) {
+        return Err("a rule has a key with nothing after it".into());
+    }
+    let names_its_platform = |id: &&String| {
+        id.split_once(':')
+            .is_some_and(|(platform, _)| KINDS.iter().any(|kind| kind.name.eq_ignore_ascii_case(platform)))
+    };
+    let unplaced =
+        [&rule.person, &rule.chat].into_iter().flatten().flat_map(|ids| &ids.0).find(|id| !names_its_platform(id));
+    unplaced
+        .map_or(Ok(()), |id| Err(format!("`{id}` does not name its platform; write it as \"{}:{id}\"", KINDS[0].name)))
+}
+
+fn is_among<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Result<(), String> {
+    let known: Vec<&str> = known.collect();
+    match nearest(name, known.iter().copied()) {
+        _ if known.contains(&name) => Ok(()),
+        Some(meant) => Err(format!("there is no `{name}`; did you mean `{meant}`?")),
+        None => Err(format!("there is no `{name}`; there are {}", known.join(", "))),
+    }
+}

@@ -1,0 +1,52 @@
+//! Tells those who wait on the store that a commit has brought them work. It runs on the store's thread.
+
+use std::sync::OnceLock;
+
+use tokio::sync::watch;
+
+use super::{Change, Store};
+use crate::message::{Chat, LaneId};
+
+type Watcher<T> = OnceLock<Box<dyn Fn(&T) + Send + Sync>>;
+
+#[derive(Default)]
+pub struct Watchers {
+    outbox: Watcher<Chat>,
+    lanes: Watcher<LaneId>,
+    decisions: watch::Sender<()>,
+}
+
+impl Store {
+    pub fn watch_outbox(&self, watcher: impl Fn(&Chat) + Send + Sync + 'static) {
+        let _ = self.watchers.outbox.set(Box::new(watcher));
+    }
+
+    pub fn watch_lanes(&self, watcher: impl Fn(&LaneId) + Send + Sync + 'static) {
+        let _ = self.watchers.lanes.set(Box::new(watcher));
+    }
+
+    /// Changes when a question is put or answered.
+    pub fn watch_decisions(&self) -> watch::Receiver<()> {
+        self.watchers.decisions.subscribe()
+    }
+}
+
+impl Watchers {
+    pub fn tell_of(&self, change: &Change) {
+        match change {
+            Change::Say(outgoing) | Change::SayOnce { outgoing, .. } => tell(&self.outbox, &outgoing.to.chat),
+            Change::MoveChat { from, to } => tell(&self.outbox, &Chat { id: to.clone(), ..from.clone() }),
+            Change::Enqueue { lane, .. } | Change::Inject { lane, .. } | Change::Stop { lane, .. } => {
+                tell(&self.lanes, lane)
+            }
+            Change::Record(_) | Change::Decide { .. } => self.decisions.send_replace(()),
+            _ => {}
+        }
+    }
+}
+
+fn tell<T>(watcher: &Watcher<T>, news: &T) {
+    if let Some(watcher) = watcher.get() {
+        watcher(news);
+    }
+}

@@ -1,0 +1,94 @@
+//! `tool_search` and `tool_call`: how the model reaches tools that are not worth their place in every request.
+
+use std::cmp::Reverse;
+
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Context, Impact, Output, Tool, ToolError, parse, spec};
+use crate::message::{ToolCall, ToolSpec};
+
+const TOOL_CALL: &str = "tool_call";
+const MOST_FOUND: usize = 5;
+const MOST_NAMED: usize = 24;
+
+pub struct ToolSearch(pub Vec<ToolSpec>);
+
+#[derive(Deserialize, JsonSchema)]
+struct Query {
+    /// A tool's name, or what you want to do.
+    query: String,
+}
+
+#[async_trait]
+impl Tool for ToolSearch {
+    fn spec(&self) -> ToolSpec {
+        spec::<Query>(
+            "tool_search",
+            &format!("Get the arguments of a further tool, to run with tool_call: {}.", self.names()),
+        )
+    }
+
+    fn impact(&self) -> Impact {
+        Impact::ReadOnly
+    }
+
+    async fn call(&self, arguments: &str, _: Context<'_>) -> Result<Output, ToolError> {
+        let query = parse::<Query>(arguments)?.query.to_lowercase();
+        let mut scored: Vec<_> =
+            self.0.iter().map(|tool| (score(tool, &query), tool)).filter(|(score, _)| *score > 0).collect();
+        scored.sort_by_key(|(score, _)| Reverse(*score));
+        let best = scored.first().map_or(0, |(score, _)| *score);
+        let found = scored
+            .iter()
+            .take(MOST_FOUND)
+            .filter(|(score, _)| score * 2 >= best)
+            .map(|(_, tool)| json!(tool).to_string());
+        let found = found.collect::<Vec<_>>().join("\n");
+        Ok(if found.is_empty() { format!("No tool matches. There are: {}.", self.names()) } else { found }.into())
+    }
+}
+
+impl ToolSearch {
+    fn names(&self) -> String {
+        self.0.iter().take(MOST_NAMED).map(|tool| tool.name.as_str()).collect::<Vec<_>>().join(", ")
+    }
+}
+
+fn score(tool: &ToolSpec, query: &str) -> usize {
+    let (name, description) = (tool.name.to_lowercase(), tool.description.to_lowercase());
+    // The start of a word stands for its other forms: `schedules`, `scheduling`.
+    let stems = query
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| word.len() > 2)
+        .map(|word| word.chars().take(5).collect::<String>());
+    let by_words: usize =
+        stems.map(|stem| 3 * usize::from(name.contains(&stem)) + usize::from(description.contains(&stem))).sum();
+    by_words + 20 * usize::from(query.contains(&name))
+}
+
+pub fn tool_call() -> ToolSpec {
+    let properties = json!({"name": {"type": "string"}, "arguments": {"type": "object", "additionalProperties": true}});
+    let parameters = json!({"type": "object", "properties": properties, "required": ["name", "arguments"]});
+    ToolSpec { name: TOOL_CALL.into(), description: "Run a tool found with tool_search.".into(), parameters }
+}
+
+pub fn unwrapped(call: &ToolCall) -> ToolCall {
+    if call.name != TOOL_CALL || call.flaw.is_some() {
+        return call.clone();
+    }
+    let wrapper: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
+    let arguments = match &wrapper["arguments"] {
+        Value::Null => json!({}),
+        Value::String(encoded) => serde_json::from_str(encoded).unwrap_or_default(),
+        arguments => arguments.clone(),
+    };
+    match wrapper["name"].as_str().filter(|_| arguments.is_object()) {
+        Some(name) => ToolCall { name: name.to_owned(), arguments: arguments.to_string(), ..call.clone() },
+        None => {
+            ToolCall { flaw: Some("tool_call needs a `name`, and an object for `arguments`.".into()), ..call.clone() }
+        }
+    }
+}

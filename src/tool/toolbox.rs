@@ -1,0 +1,90 @@
+//! A profile's tools, and the one way to call them.
+
+use super::{Context, Impact, Need, Output, Tool, ToolError, discovery};
+use crate::config::mask;
+use crate::message::{ToolCall, ToolResult, ToolSpec};
+use crate::store::Change;
+
+pub struct Answer {
+    pub result: ToolResult,
+    pub changes: Vec<Change>,
+    pub notice: Option<String>,
+    pub ends_turn: bool,
+}
+
+impl Answer {
+    pub fn error(call: &ToolCall, ToolError(why): ToolError) -> Self {
+        Self { result: ToolResult::error(call, mask(&why)), changes: Vec::new(), notice: None, ends_turn: false }
+    }
+}
+
+pub struct Toolbox {
+    /// Sorted by name, so that the prompt does not depend on the order of registration.
+    tools: Vec<(ToolSpec, Box<dyn Tool>)>,
+    listed: Vec<ToolSpec>,
+}
+
+impl Toolbox {
+    pub fn new(tools: Vec<Box<dyn Tool>>) -> Self {
+        let mut tools: Vec<_> = tools.into_iter().map(|tool| (tool.spec(), tool)).collect();
+        tools.sort_by(|a, b| a.0.name.cmp(&b.0.name));
+        let specs = |common: bool| {
+            tools.iter().filter(move |(_, tool)| tool.is_common() == common).map(|(spec, _)| spec.clone())
+        };
+        let search = discovery::ToolSearch(specs(false).collect());
+        let listed = specs(true).chain([search.spec(), discovery::tool_call()]).collect();
+        tools.push((search.spec(), Box::new(search)));
+        Self { tools, listed }
+    }
+
+    /// What every request offers.
+    pub fn specs(&self) -> &[ToolSpec] {
+        &self.listed
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.tools.iter().map(|(spec, _)| spec.name.as_str())
+    }
+
+    pub fn arguments_of(&self, tool: &str) -> impl Iterator<Item = &str> {
+        let properties = self
+            .tools
+            .iter()
+            .find(|(spec, _)| spec.name == tool)
+            .and_then(|(spec, _)| spec.parameters["properties"].as_object());
+        properties.into_iter().flat_map(|properties| properties.keys().map(String::as_str))
+    }
+
+    /// The call that is meant: the one inside a `tool_call`, so that permissions see the real tool.
+    pub fn unwrapped(call: &ToolCall) -> ToolCall {
+        discovery::unwrapped(call)
+    }
+
+    pub fn impact(&self, call: &ToolCall) -> Impact {
+        self.runnable(call).map_or(Impact::ReadOnly, Tool::impact)
+    }
+
+    pub async fn need(&self, call: &ToolCall, context: Context<'_>) -> Result<Need, ToolError> {
+        self.runnable(call)?.need(&call.arguments, context).await
+    }
+
+    pub async fn answer(&self, call: &ToolCall, context: Context<'_>) -> Answer {
+        match async { self.runnable(call)?.call(&call.arguments, context).await }.await {
+            Ok(Output { text, changes, notice, ends_turn }) => {
+                Answer { result: ToolResult::ok(call, mask(&text)), changes, notice, ends_turn }
+            }
+            Err(error) => Answer::error(call, error),
+        }
+    }
+
+    fn runnable(&self, call: &ToolCall) -> Result<&dyn Tool, ToolError> {
+        match (self.tools.iter().find(|(spec, _)| spec.name == call.name), &call.flaw) {
+            (_, Some(flaw)) => Err(ToolError(flaw.clone())),
+            (Some((_, tool)), None) => Ok(&**tool),
+            (None, None) => {
+                let names: Vec<_> = self.listed.iter().map(|spec| spec.name.as_str()).collect();
+                Err(ToolError(format!("there is no tool `{}`. The tools are: {}.", call.name, names.join(", "))))
+            }
+        }
+    }
+}
