@@ -64,6 +64,15 @@ sandbox:
   write: []
   hosts: []                           # private hosts: nas.lan, 127.0.0.1:3141, 192.168.1.0/24
 
+terminal:
+  backend: local                      # this machine, in the kernel's sandbox
+  env_passthrough: []                 # names in .env that an owner's commands may read, such as GITHUB_TOKEN
+  timeout: 120                        # seconds until a command moves to the background
+  max_seconds: 86400                  # until it is killed
+  max_background: 8                   # commands at once, for each person or group
+  max_memory_mb: 4096                 # for a local command and all that it starts
+  max_processes: 512                  # likewise; threads count
+
 timezone: Europe/Berlin               # an example; unset, it is this machine's
 
 # Owners are admitted in private without being listed. With none, the daemon prints a link that fills this in.

@@ -24,6 +24,7 @@ pub struct Settings {
     pub budgets: Budgets,
     pub permissions: Permissions,
     pub sandbox: SandboxSettings,
+    pub terminal: super::TerminalSettings,
     pub timezone: Option<Zone>,
     pub owners: IdList,
     pub limits: Limits,

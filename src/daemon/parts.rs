@@ -28,7 +28,7 @@ pub struct Parts {
     pub store: Store,
     pub owners: Arc<Owners>,
     pub models: Arc<Models>,
-    pub backend: Option<Arc<dyn Backend>>,
+    pub backend: Arc<dyn Backend>,
     pub workspaces: Arc<Workspaces>,
     pub tools: Arc<Toolbox>,
     pub policies: Policies,

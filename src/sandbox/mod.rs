@@ -2,6 +2,7 @@
 //! Invariant: a backend is given no secret but those that the owner has passed to commands by name.
 
 mod hosts;
+mod local;
 mod workspaces;
 
 use std::path::PathBuf;
@@ -18,8 +19,11 @@ pub use workspaces::Workspaces;
 use crate::config::Profile;
 use crate::message::{Audience, Problem};
 
-pub fn build(_profile: &Profile) -> Result<Option<Arc<dyn Backend>>, Problem> {
-    Ok(None)
+pub fn build(profile: &Profile) -> Result<Arc<dyn Backend>, Problem> {
+    match profile.settings.terminal.backend.as_str() {
+        "local" => Ok(Arc::new(local::Local)),
+        other => Err(profile.file.blame(&["terminal", "backend"], &format!("there is no backend `{other}`"))),
+    }
 }
 
 /// Starts lazily, and recovers by itself if it can. Paths are relative to the workspace unless absolute.
@@ -28,6 +32,12 @@ pub trait Backend: Send + Sync {
     async fn confinement(&self) -> Confinement;
 
     async fn spawn(&self, place: &Place, command: Command) -> Result<Process, SandboxError>;
+
+    /// Runs this program itself with these arguments, in the workspace and within a command's bounds, with input and
+    /// without network. None where the backend cannot.
+    async fn spawn_own(&self, _place: &Place, _arguments: Vec<String>) -> Result<Option<Process>, SandboxError> {
+        Ok(None)
+    }
 
     /// Fails on a file of more than `limit` bytes.
     async fn read(&self, place: &Place, path: &str, limit: u64) -> Result<Vec<u8>, SandboxError>;
@@ -89,6 +99,11 @@ pub struct Process {
 pub trait Control: Send {
     /// The shell's exit code, which is 128 plus the number of a fatal signal. It is safe to cancel.
     async fn wait(&mut self) -> Result<i32, SandboxError>;
+
+    /// The connections refused since this was last asked, each with the setting that would allow it.
+    fn denials(&mut self) -> Vec<String> {
+        Vec::new()
+    }
 }
 
 /// Worded for the model and the owner. A denial names the setting that would allow it.

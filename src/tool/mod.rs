@@ -29,7 +29,7 @@ use crate::store::{Change, Store, StoreError};
 pub struct Workshop<'a> {
     pub profile: &'a Profile,
     pub store: &'a Store,
-    pub backend: &'a Option<Arc<dyn Backend>>,
+    pub backend: &'a Arc<dyn Backend>,
     pub workspaces: &'a Arc<Workspaces>,
     pub platforms: Vec<PlatformName>,
 }
