@@ -9,7 +9,7 @@
 //! 1. [`conversation`]
 //! 1. [`agent`], [`delivery`]
 //! 1. [`tool`]
-//! 1. [`platform`], [`model`], [`sandbox`]
+//! 1. [`platform`], [`model`], [`sandbox`], [`document`]
 //! 1. [`store`]
 //! 1. [`config`]
 //! 1. [`message`], [`task`]
@@ -20,6 +20,7 @@ pub mod config;
 pub mod conversation;
 pub mod daemon;
 pub mod delivery;
+pub mod document;
 pub mod http;
 pub mod message;
 pub mod model;

@@ -28,6 +28,9 @@ const MOST_WORKERS: usize = 4;
 #[derive(Parser)]
 #[command(version)]
 struct Arguments {
+    /// Makes this process the child that parses one untrusted file.
+    #[arg(long, hide = true)]
+    parse_file: bool,
     #[command(subcommand)]
     command: Option<Command>,
 }
@@ -53,7 +56,11 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let command = Arguments::parse().command.unwrap_or(Command::Run);
+    let arguments = Arguments::parse();
+    if arguments.parse_file {
+        return crate::document::serve();
+    }
+    let command = arguments.command.unwrap_or(Command::Run);
     let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_WORKERS));
     let outcome = match tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build() {
         Ok(runtime) => {

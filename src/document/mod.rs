@@ -1,0 +1,74 @@
+//! Turns files into what a model can take: text, or an image of a sensible size.
+//! Invariant: a parser of untrusted bytes runs only in a child process, with limits on its time and memory.
+
+mod archive;
+mod child;
+mod delimited;
+mod docx;
+mod format;
+mod html;
+mod parser;
+mod pdf;
+mod picture;
+mod text;
+mod xlsx;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+pub use format::Format;
+pub use parser::serve;
+
+use crate::message::Image;
+
+/// The text of a PDF, DOCX, XLSX, CSV, HTML or text file. A kind that is not known is tried as text.
+/// `base` is what the relative links of a page are resolved against.
+pub async fn read(bytes: &[u8], name_or_media_type: &str, base: Option<&Url>) -> Result<String, Unreadable> {
+    let job = Job::Text { kind: name_or_media_type.to_owned(), base: base.map(Url::to_string) };
+    String::from_utf8(child::run(&job, bytes).await?).map_err(|_| Unreadable::Damaged)
+}
+
+/// A JPEG, PNG, WebP or GIF, upright and no larger than models make use of.
+pub async fn image(bytes: &[u8]) -> Result<Image, Unreadable> {
+    let jpeg = child::run(&Job::Image, bytes).await?;
+    Ok(Image { media_type: "image/jpeg".into(), base64: BASE64_STANDARD.encode(jpeg) })
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Job {
+    Text { kind: String, base: Option<String> },
+    Image,
+}
+
+/// Each is worded to follow "I can't read X:", and none quotes the file.
+#[derive(Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+pub enum Unreadable {
+    #[error("it is not a PDF, DOCX, XLSX, CSV, HTML or text file")]
+    NotADocument,
+    #[error("it is not a JPEG, PNG, WebP or GIF image")]
+    NotAnImage,
+    #[error("it is damaged, or is not what its name says")]
+    Damaged,
+    #[error("it is protected by a password")]
+    Locked,
+    #[error("it is protected by a password or is in an old Office format, so save it as plain DOCX or XLSX")]
+    LockedOrOld,
+    #[error("its text is not in UTF-8, so save it again as UTF-8 (in Excel, \"CSV UTF-8\")")]
+    NotUnicode,
+    #[error("it is empty")]
+    Empty,
+    #[error("its pages hold no text, as happens with a scan")]
+    Scanned,
+    #[error("it takes too much time or memory to open")]
+    TooDemanding,
+    #[error("the program that opens files could not run ({0})")]
+    NoParser(String),
+}
+
+/// A library's own account of a bad file would help nobody who sent one.
+fn damaged<E>(_: E) -> Unreadable {
+    Unreadable::Damaged
+}
