@@ -73,6 +73,12 @@ terminal:
   max_memory_mb: 4096                 # for a local command and all that it starts
   max_processes: 512                  # likewise; threads count
 
+# Unless `search` says, the first that .env sets up is used: BRAVE_SEARCH_API_KEY, TAVILY_API_KEY or SEARXNG_URL.
+# With none of them it is DuckDuckGo, which needs no key.
+web:                                  # an example
+  search: searxng                     # or brave, tavily, duckduckgo
+  search_url: http://127.0.0.1:8888   # only where the service has no usual address; it may be a private one
+
 timezone: Europe/Berlin               # an example; unset, it is this machine's
 
 # Owners are admitted in private without being listed. With none, the daemon prints a link that fills this in.

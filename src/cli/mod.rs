@@ -7,6 +7,7 @@ mod init;
 mod log;
 mod prompts;
 mod run;
+mod search_files;
 mod status;
 mod usage;
 mod why;
@@ -31,6 +32,9 @@ struct Arguments {
     /// Makes this process the child that parses one untrusted file.
     #[arg(long, hide = true)]
     parse_file: bool,
+    /// Makes this process the child that searches a workspace.
+    #[arg(long, hide = true)]
+    search_files: Option<String>,
     #[command(subcommand)]
     command: Option<Command>,
 }
@@ -59,6 +63,9 @@ pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
     if arguments.parse_file {
         return crate::document::serve();
+    }
+    if let Some(query) = arguments.search_files {
+        return search_files::run(&query);
     }
     let command = arguments.command.unwrap_or(Command::Run);
     let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_WORKERS));

@@ -13,6 +13,7 @@ mod secrets;
 mod settings;
 mod terminal;
 mod values;
+mod web;
 mod yaml;
 
 pub use dotenv::is_name as is_secret_name;
@@ -27,4 +28,5 @@ pub use secrets::Secrets;
 pub use settings::*;
 pub use terminal::*;
 pub use values::{Flag, HttpUrl, IdList, Zone};
+pub use web::*;
 pub use yaml::{ConfigFile, parse_embedded};

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::values::{one_of, text_values};
-use super::{Budgets, Flag, Guardrails, IdList, ModelSettings, Permissions, SandboxSettings, Zone};
+use super::{Budgets, Flag, Guardrails, IdList, ModelSettings, Permissions, SandboxSettings, WebSettings, Zone};
 
 text_values!(Policy, ListenAddress);
 
@@ -25,6 +25,7 @@ pub struct Settings {
     pub permissions: Permissions,
     pub sandbox: SandboxSettings,
     pub terminal: super::TerminalSettings,
+    pub web: WebSettings,
     pub timezone: Option<Zone>,
     pub owners: IdList,
     pub limits: Limits,

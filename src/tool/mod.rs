@@ -2,6 +2,8 @@
 
 mod clarify;
 mod discovery;
+pub mod fetch;
+pub mod files;
 mod memory;
 pub mod permission;
 mod plan;
@@ -10,6 +12,7 @@ mod schema;
 mod send_message;
 mod todo;
 mod toolbox;
+mod web;
 
 use std::sync::Arc;
 
@@ -22,7 +25,7 @@ pub use toolbox::{Answer, Toolbox};
 
 use crate::config::Profile;
 use crate::message::{Caller, ConversationId, Inbound, InboxId, LaneId, PlatformName, Problem, ToolSpec};
-use crate::sandbox::{Backend, SandboxError, Workspaces};
+use crate::sandbox::{Backend, Hosts, SandboxError, Workspaces};
 use crate::store::{Change, Store, StoreError};
 
 /// What tools are built from.
@@ -37,6 +40,7 @@ pub struct Workshop<'a> {
 /// Fails on an invalid config.
 pub fn built_in(workshop: &Workshop) -> Result<Vec<Box<dyn Tool>>, Problem> {
     let store = || workshop.store.clone();
+    let files = || files::Files { backend: workshop.backend.clone(), workspaces: workshop.workspaces.clone() };
     Ok(vec![
         Box::new(clarify::Clarify),
         Box::new(memory::Memory(store())),
@@ -44,6 +48,12 @@ pub fn built_in(workshop: &Workshop) -> Result<Vec<Box<dyn Tool>>, Problem> {
         Box::new(read_result::ReadResult(store())),
         Box::new(send_message::SendMessage { store: store(), platforms: workshop.platforms.clone() }),
         Box::new(todo::Todo(store())),
+        Box::new(files::Patch(files())),
+        Box::new(files::ReadFile(files())),
+        Box::new(files::SearchFiles(files())),
+        Box::new(files::WriteFile(files())),
+        Box::new(web::WebExtract(Hosts(workshop.profile.settings.sandbox.hosts.clone()))),
+        Box::new(web::WebSearch::new(workshop.profile)?),
     ])
 }
 
@@ -120,6 +130,12 @@ impl From<StoreError> for ToolError {
 impl From<SandboxError> for ToolError {
     fn from(SandboxError(why): SandboxError) -> Self {
         Self(why)
+    }
+}
+
+impl From<tokio::task::JoinError> for ToolError {
+    fn from(error: tokio::task::JoinError) -> Self {
+        Self(error.to_string())
     }
 }
 

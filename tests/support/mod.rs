@@ -5,12 +5,14 @@
 
 pub mod gateway;
 pub mod model;
+mod pdf;
 pub mod telegram;
 
 use std::time::Duration;
 
 pub use gateway::*;
 pub use model::*;
+pub use pdf::pdf;
 pub use serde_json::{Value, json};
 pub use telegram::*;
 

@@ -2,7 +2,8 @@
 
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
-#[path = "../tests/support/mod.rs"]
+mod search;
+#[path = "../../tests/support/mod.rs"]
 pub mod support;
 
 use std::ops::Range;
@@ -25,6 +26,9 @@ async fn main() {
     }
     if is_wanted("load") {
         load().await;
+    }
+    if is_wanted("search") {
+        search::run().await;
     }
 }
 

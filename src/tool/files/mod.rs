@@ -1,0 +1,38 @@
+//! The file tools. Invariant: they reach a file through the `Backend` alone, which holds them to the sandbox's bounds.
+
+mod patch;
+mod read;
+mod search;
+mod site;
+mod text;
+mod write;
+
+use std::sync::Arc;
+
+pub use patch::Patch;
+pub use read::ReadFile;
+pub use search::{SearchFiles, scan};
+pub use write::WriteFile;
+
+use super::{Context, Need, ToolError};
+use crate::sandbox::{Backend, Confinement, Workspaces};
+use site::Site;
+
+pub struct Files {
+    pub backend: Arc<dyn Backend>,
+    pub workspaces: Arc<Workspaces>,
+}
+
+impl Files {
+    fn site(&self, context: Context<'_>) -> Result<Site<'_>, ToolError> {
+        let place = self.workspaces.place(&context.caller.audience, context.is_trusted)?;
+        Ok(Site { backend: &*self.backend, place })
+    }
+
+    async fn need_to_read(&self) -> Need {
+        match self.backend.confinement().await {
+            Confinement::Full | Confinement::FilesOnly(_) => Need::Nothing,
+            Confinement::None(_) => Need::Sandbox,
+        }
+    }
+}
