@@ -1,13 +1,19 @@
 //! The commands. Each parses, calls and prints, and works whether or not the daemon runs.
 
 mod approvals;
+mod archive;
 mod chat;
 mod doctor;
 mod init;
 mod log;
+mod pairing;
+mod profile;
 mod prompts;
+mod reach;
 mod run;
 mod search_files;
+mod secret;
+mod settings;
 mod status;
 mod usage;
 mod why;
@@ -35,13 +41,19 @@ struct Arguments {
     /// Makes this process the child that searches a workspace.
     #[arg(long, hide = true)]
     search_files: Option<String>,
+    /// Makes this process the child that confines one command.
+    #[arg(long, hide = true)]
+    launch_sandbox: bool,
+    /// The profile that the command is about
+    #[arg(short, long, global = true, value_name = "NAME")]
+    profile: Option<String>,
     #[command(subcommand)]
     command: Option<Command>,
 }
 
 #[derive(Subcommand)]
 enum Command {
-    /// Start the daemon (the default)
+    /// Start the daemon, which serves every profile (the default)
     Run,
     /// Set up a model, a Telegram bot and the time zone, testing each
     Init(init::Options),
@@ -50,17 +62,58 @@ enum Command {
     /// Show what became of recent messages, and why
     Why(why::Options),
     /// Show whether the daemon and its parts are healthy
-    Status,
+    Status(Scope),
     /// Show what model calls have cost
     Usage(usage::Options),
     /// Show what was decided about tool calls, and revoke standing approvals
     Approvals(approvals::Options),
-    /// Check the config, keys and tokens
+    /// Check every profile's config, keys and tokens
     Doctor,
+    /// List, create and move profiles, each a bot of its own
+    #[command(subcommand)]
+    Profile(profile::Command),
+    /// Keep secrets encrypted
+    #[command(subcommand)]
+    Secret(secret::Command),
+    /// Read, change and check settings
+    #[command(subcommand)]
+    Config(settings::Command),
+    /// Let people and groups in, and out again
+    #[command(subcommand)]
+    Pairing(pairing::Command),
+}
+
+#[derive(clap::Args)]
+struct Scope {
+    /// Every profile that has run
+    #[arg(long, conflicts_with = "profile")]
+    all: bool,
+}
+
+impl Scope {
+    fn profiles(&self, home: &Home) -> Vec<Home> {
+        if self.all { home.profiles().into_iter().flatten().filter(|home| home.database().exists()).collect() } else { vec![home.clone()] }
+    }
+
+    fn announce(&self, home: &Home) {
+        if self.all {
+            print(format!("\n[{}]", home.name()));
+        }
+    }
+
+    fn labelled(&self, mut row: serde_json::Value, home: &Home) -> serde_json::Value {
+        if self.all {
+            row["profile"] = home.name().as_str().into();
+        }
+        row
+    }
 }
 
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
+    if arguments.launch_sandbox {
+        return crate::sandbox::launch();
+    }
     if arguments.parse_file {
         return crate::document::serve();
     }
@@ -71,7 +124,7 @@ pub fn main() -> ExitCode {
     let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_WORKERS));
     let outcome = match tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build() {
         Ok(runtime) => {
-            let outcome = runtime.block_on(execute(command, Environment::of_process()));
+            let outcome = runtime.block_on(execute(command, arguments.profile, Environment::of_process()));
             // A name lookup that hangs would otherwise keep the process alive.
             runtime.shutdown_background();
             outcome
@@ -86,22 +139,28 @@ pub fn main() -> ExitCode {
     })
 }
 
-async fn execute(command: Command, environment: Environment) -> Result<ExitCode, Problem> {
+async fn execute(command: Command, profile: Option<String>, environment: Environment) -> Result<ExitCode, Problem> {
     log::start(environment.get("TALARIA_LOG").unwrap_or(if matches!(command, Command::Run) {
         "info"
     } else {
         "error"
     }))?;
     let home = Home::locate(environment)?;
+    let home = profile.as_ref().map_or(Ok(home.clone()), |name| home.existing(name))?;
     match command {
+        Command::Run if !home.is_default() => Err(Problem::new("the daemon serves every profile", "run it without -p, and pause those that it should not serve")),
         Command::Run => run::run(&home).await,
+        Command::Profile(command) => profile::run(&home, command).await,
+        Command::Secret(command) => secret::run(&home, command),
+        Command::Config(command) => settings::run(&home, command),
+        Command::Pairing(command) => pairing::run(&home, command).await,
         Command::Init(options) => init::run(&home, options).await,
         Command::Chat(options) => chat::run(&home, options).await,
         Command::Why(options) => why::run(&home, options).await,
-        Command::Status => status::run(&home).await,
+        Command::Status(scope) => status::run(&home, &scope).await,
         Command::Usage(options) => usage::run(&home, options).await,
         Command::Approvals(options) => approvals::run(&home, options).await,
-        Command::Doctor => doctor::run(&home).await,
+        Command::Doctor => doctor::run(&home, profile.is_some()).await,
     }
 }
 

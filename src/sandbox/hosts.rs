@@ -56,17 +56,27 @@ pub struct Hosts(pub Vec<String>);
 impl Hosts {
     /// The addresses to connect to. Connecting to these, and not looking the name up again, is what defeats rebinding.
     pub async fn resolve(&self, host: &str, port: u16) -> Result<Vec<SocketAddr>, SandboxError> {
-        let host = host.trim_matches(['[', ']']);
-        let found = tokio::net::lookup_host((host, port))
-            .await
-            .map_err(|error| SandboxError(format!("cannot find {host}: {error}")))?;
-        let allowed: Vec<_> = found.filter(|address| self.allows(host, *address)).collect();
-        if allowed.is_empty() {
+        self.admit(host, port, Self::look_up(host, port).await?)
+    }
+
+    pub(super) async fn look_up(host: &str, port: u16) -> Result<Vec<SocketAddr>, SandboxError> {
+        let found = tokio::net::lookup_host((host.trim_matches(['[', ']']), port)).await;
+        Ok(found.map_err(|error| SandboxError(format!("cannot find {host}: {error}")))?.collect())
+    }
+
+    pub(super) fn admit(
+        &self,
+        host: &str,
+        port: u16,
+        mut found: Vec<SocketAddr>,
+    ) -> Result<Vec<SocketAddr>, SandboxError> {
+        found.retain(|address| self.allows(host.trim_matches(['[', ']']), *address));
+        if found.is_empty() {
             return Err(SandboxError(format!(
                 "{host}:{port} is not a public address. An owner can allow it for their own calls under sandbox.hosts in config.yaml."
             )));
         }
-        Ok(allowed)
+        Ok(found)
     }
 
     pub fn allows(&self, host: &str, address: SocketAddr) -> bool {

@@ -3,6 +3,8 @@
 
 mod hosts;
 mod local;
+mod proxy;
+mod remote;
 mod workspaces;
 
 use std::path::PathBuf;
@@ -14,15 +16,20 @@ use secrecy::SecretString;
 use tokio::io::{AsyncRead, AsyncWrite};
 
 pub use hosts::{Hosts, is_public};
+pub use local::{Local, launch};
 pub use workspaces::Workspaces;
 
-use crate::config::Profile;
+use crate::config::{Profile, own_program};
 use crate::message::{Audience, Problem};
 
 pub fn build(profile: &Profile) -> Result<Arc<dyn Backend>, Problem> {
     match profile.settings.terminal.backend.as_str() {
-        "local" => Ok(Arc::new(local::Local)),
-        other => Err(profile.file.blame(&["terminal", "backend"], &format!("there is no backend `{other}`"))),
+        "local" => {
+            let program = own_program()
+                .map_err(|error| Problem::new(format!("cannot find this program: {error}"), "start it by its full path"))?;
+            Ok(Arc::new(Local::new(profile, program)?))
+        }
+        _ => remote::build(profile),
     }
 }
 

@@ -4,12 +4,14 @@ mod clarify;
 mod discovery;
 pub mod fetch;
 pub mod files;
+mod media;
 mod memory;
 pub mod permission;
 mod plan;
 mod read_result;
 mod schema;
 mod send_message;
+mod terminal;
 mod todo;
 mod toolbox;
 mod web;
@@ -25,8 +27,9 @@ pub use toolbox::{Answer, Toolbox};
 
 use crate::config::Profile;
 use crate::message::{Caller, ConversationId, Inbound, InboxId, LaneId, PlatformName, Problem, ToolSpec};
+use crate::model::Studio;
 use crate::sandbox::{Backend, Hosts, SandboxError, Workspaces};
-use crate::store::{Change, Store, StoreError};
+use crate::store::{Change, Spool, Store, StoreError};
 
 /// What tools are built from.
 pub struct Workshop<'a> {
@@ -34,6 +37,7 @@ pub struct Workshop<'a> {
     pub store: &'a Store,
     pub backend: &'a Arc<dyn Backend>,
     pub workspaces: &'a Arc<Workspaces>,
+    pub studio: &'a Arc<Studio>,
     pub platforms: Vec<PlatformName>,
 }
 
@@ -41,7 +45,11 @@ pub struct Workshop<'a> {
 pub fn built_in(workshop: &Workshop) -> Result<Vec<Box<dyn Tool>>, Problem> {
     let store = || workshop.store.clone();
     let files = || files::Files { backend: workshop.backend.clone(), workspaces: workshop.workspaces.clone() };
+    let [terminal, process] = terminal::tools(workshop);
+    let courier = || media::Courier { files: files(), spool: Spool::of(&workshop.profile.dir) };
     Ok(vec![
+        terminal,
+        process,
         Box::new(clarify::Clarify),
         Box::new(memory::Memory(store())),
         Box::new(plan::SubmitPlan),
@@ -52,6 +60,9 @@ pub fn built_in(workshop: &Workshop) -> Result<Vec<Box<dyn Tool>>, Problem> {
         Box::new(files::ReadFile(files())),
         Box::new(files::SearchFiles(files())),
         Box::new(files::WriteFile(files())),
+        Box::new(media::ImageGenerate(courier(), workshop.studio.clone())),
+        Box::new(media::SendFile { courier: courier(), limit: workshop.profile.settings.media.max_upload() }),
+        Box::new(media::TextToSpeech(courier(), workshop.studio.clone())),
         Box::new(web::WebExtract(Hosts(workshop.profile.settings.sandbox.hosts.clone()))),
         Box::new(web::WebSearch::new(workshop.profile)?),
     ])

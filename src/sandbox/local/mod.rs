@@ -1,28 +1,179 @@
-//! This machine. It refuses all work for as long as it cannot confine it.
+//! This machine, under the strongest sandbox that its kernel offers.
+//! Invariant: the daemon itself opens no path that a command or the model has chosen. A confined child does.
+
+mod launcher;
+mod machine;
+mod network;
+mod plan;
+mod programs;
+mod seatbelt;
+mod view;
+
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
+use secrecy::ExposeSecret;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::sync::OnceCell;
+use tokio::sync::broadcast::{self, error::TryRecvError};
 
-use super::{Backend, Command, Confinement, Place, Process, SandboxError};
+pub use launcher::launch;
 
-const WHY: &str = "this machine has no sandbox";
+use super::{Backend, Command, Confinement, Control, Place, Process, SandboxError, Widening};
+use crate::config::{Profile, create_private_dir};
+use crate::message::{Audience, Problem};
+use machine::{Launch, Machine};
+use network::Network;
+use plan::{Job, Mode};
 
-pub struct Local;
+/// Strongest first.
+const MODES: &[Mode] = if cfg!(target_os = "linux") { &[Mode::Namespaces, Mode::Landlock] } else { &[Mode::Seatbelt] };
+/// Only a dead network file system takes this long.
+const FILE_TIME: Duration = Duration::from_secs(60);
+
+pub struct Local {
+    machine: Arc<Machine>,
+    probed: OnceCell<(Mode, Confinement)>,
+}
+
+impl Local {
+    /// `launcher` is this program.
+    pub fn new(profile: &Profile, launcher: PathBuf) -> Result<Self, Problem> {
+        let listed = &profile.settings.sandbox;
+        for (key, paths) in [("read", &listed.read), ("write", &listed.write)] {
+            if let Some(path) = paths.iter().find(|path| path.is_relative() && !path.starts_with("~")) {
+                let fault = format!("`{}` must begin with / or ~/", path.display());
+                return Err(profile.file.blame(&["sandbox", key], &fault));
+            }
+        }
+        Ok(Self { machine: Arc::new(Machine::new(profile, launcher)), probed: OnceCell::new() })
+    }
+
+    async fn probed(&self) -> &(Mode, Confinement) {
+        self.probed.get_or_init(|| self.probe()).await
+    }
+
+    /// Hosts forbid things in too many ways to ask about, so each mode is tried for real.
+    async fn probe(&self) -> (Mode, Confinement) {
+        let mut faults = Vec::new();
+        for &mode in MODES {
+            match self.try_out(mode).await {
+                Ok(()) if faults.is_empty() => return (mode, Confinement::Full),
+                Ok(()) => {
+                    let why = format!(
+                        "{}, and {mode:?} alone cannot keep commands from private addresses",
+                        faults.join("; ")
+                    );
+                    tracing::warn!("the sandbox is partial: {why}");
+                    return (mode, Confinement::FilesOnly(why));
+                }
+                Err(why) => faults.push(format!("{mode:?} cannot be used here ({why})")),
+            }
+        }
+        tracing::warn!("there is no sandbox: {}", faults.join("; "));
+        (Mode::Unconfined, Confinement::None(faults.join("; ")))
+    }
+
+    async fn try_out(&self, mode: Mode) -> Result<(), SandboxError> {
+        let workspace = self.machine.folder("empty");
+        create_private_dir(&workspace).map_err(|problem| SandboxError(problem.cause))?;
+        let place =
+            Place { audience: Audience::new("probe"), workspace, is_trusted: false, wider: Widening::default() };
+        let job = Job::Shell { script: "exit 0".into(), workdir: None };
+        let launch = Launch { job, env: Vec::new(), has_input: false, has_network: true };
+        finish(self.start_in(mode, &place, launch).await?, &[]).await.map(drop)
+    }
+
+    async fn start_in(&self, mode: Mode, place: &Place, launch: Launch) -> Result<Process, SandboxError> {
+        let (machine, place) = (self.machine.clone(), place.clone());
+        tokio::task::spawn_blocking(move || machine.start(mode, &place, launch)).await.map_err(failed)?.map_err(failed)
+    }
+
+    async fn start_offline(&self, place: &Place, job: Job) -> Result<Process, SandboxError> {
+        let launch = Launch { job, env: Vec::new(), has_input: true, has_network: false };
+        self.start_in(self.probed().await.0, place, launch).await
+    }
+}
 
 #[async_trait]
 impl Backend for Local {
     async fn confinement(&self) -> Confinement {
-        Confinement::None(WHY.into())
+        self.probed().await.1.clone()
     }
 
-    async fn spawn(&self, _: &Place, _: Command) -> Result<Process, SandboxError> {
-        Err(SandboxError(WHY.into()))
+    async fn spawn(&self, place: &Place, command: Command) -> Result<Process, SandboxError> {
+        let Command { script, workdir, env, has_input, has_network } = command;
+        let env = env.into_iter().map(|(name, value)| (name, value.expose_secret().to_owned())).collect();
+        let launch = Launch { job: Job::Shell { script, workdir }, env, has_input, has_network };
+        self.start_in(self.probed().await.0, place, launch).await
     }
 
-    async fn read(&self, _: &Place, _: &str, _: u64) -> Result<Vec<u8>, SandboxError> {
-        Err(SandboxError(WHY.into()))
+    async fn spawn_own(&self, place: &Place, arguments: Vec<String>) -> Result<Option<Process>, SandboxError> {
+        if self.probed().await.0 == Mode::Unconfined {
+            return Ok(None);
+        }
+        self.start_offline(place, Job::Own { arguments }).await.map(Some)
     }
 
-    async fn write(&self, _: &Place, _: &str, _: &[u8]) -> Result<(), SandboxError> {
-        Err(SandboxError(WHY.into()))
+    async fn read(&self, place: &Place, path: &str, limit: u64) -> Result<Vec<u8>, SandboxError> {
+        finish(self.start_offline(place, Job::Read { path: path.into(), limit }).await?, &[]).await
+    }
+
+    async fn write(&self, place: &Place, path: &str, content: &[u8]) -> Result<(), SandboxError> {
+        finish(self.start_offline(place, Job::Write { path: path.into() }).await?, content).await.map(drop)
+    }
+}
+
+/// Returns what a job printed, which is the error if it failed.
+async fn finish(Process { mut output, input, mut control }: Process, content: &[u8]) -> Result<Vec<u8>, SandboxError> {
+    let exchange = async {
+        if let Some(mut input) = input {
+            // A job that stops reading says why.
+            let _ = input.write_all(content).await;
+        }
+        let mut printed = Vec::new();
+        output.read_to_end(&mut printed).await.map_err(failed)?;
+        match control.wait().await? {
+            0 => Ok(printed),
+            1 => Err(SandboxError(String::from_utf8_lossy(&printed).trim().to_owned())),
+            code => Err(SandboxError(format!("the sandbox ended with code {code}"))),
+        }
+    };
+    tokio::time::timeout(FILE_TIME, exchange).await.map_err(|_| failed("the file system does not answer"))?
+}
+
+fn failed(error: impl ToString) -> SandboxError {
+    SandboxError(error.to_string())
+}
+
+struct Running {
+    child: tokio::process::Child,
+    denials: Option<broadcast::Receiver<String>>,
+    /// The launcher ends everything when this closes, which it also does when the daemon is killed.
+    _lifeline: UnixStream,
+    _network: Option<Arc<Network>>,
+}
+
+#[async_trait]
+impl Control for Running {
+    async fn wait(&mut self) -> Result<i32, SandboxError> {
+        let status = self.child.wait().await.map_err(failed)?;
+        Ok(status.code().unwrap_or(128 + status.signal().unwrap_or_default()))
+    }
+
+    fn denials(&mut self) -> Vec<String> {
+        let mut denials = Vec::new();
+        while let Some(receiver) = &mut self.denials {
+            match receiver.try_recv() {
+                Ok(denial) => denials.push(denial),
+                Err(TryRecvError::Lagged(_)) => {}
+                Err(TryRecvError::Empty | TryRecvError::Closed) => break,
+            }
+        }
+        denials
     }
 }
