@@ -150,9 +150,10 @@ async fn a_patch_of_many_files_applies_whole_or_not_at_all() {
 #[tokio::test]
 async fn a_search_honours_gitignore_and_pages_in_a_steady_order() {
     let gw = with_files(&[
-        (".gitignore", "build/\nskipped.rs\n"),
+        (".gitignore", "/build/\nskipped.rs\n/src/made.rs\n"),
         ("build/out.rs", "tea\n"),
         ("skipped.rs", "tea\n"),
+        ("src/made.rs", "tea\n"),
         ("blob", "\0tea\n"),
         ("notes.md", "before\ntea\nafter\n"),
         ("src/main.rs", "tea\nmore tea\n"),
@@ -166,9 +167,10 @@ async fn a_search_honours_gitignore_and_pages_in_a_steady_order() {
             json!({"pattern": "tea", "path": "notes.md", "context": 1}),
             "notes.md-1-before\nnotes.md:2:tea\nnotes.md-3-after",
         ),
-        (json!({"pattern": "tea", "path": "build"}), "build/out.rs:1:tea"),
+        (json!({"pattern": "tea", "path": "~/build"}), "build/out.rs:1:tea"),
         (json!({"pattern": "**/*.{rs,md}", "target": "files"}), "notes.md\nsrc/main.rs"),
         (json!({"pattern": "src/*.rs", "target": "files"}), "src/main.rs"),
+        (json!({"pattern": "src/*.rs", "target": "files", "path": "src"}), "src/main.rs"),
         (json!({"pattern": "main", "target": "files"}), "src/main.rs"),
     ] {
         assert_eq!(tool(&gw, "search_files", arguments).await, expected);

@@ -29,7 +29,7 @@ impl Files {
         Ok(Site { backend: &*self.backend, place })
     }
 
-    async fn need_to_read(&self) -> Need {
+    pub(super) async fn need_to_read(&self) -> Need {
         match self.backend.confinement().await {
             Confinement::Full | Confinement::FilesOnly(_) => Need::Nothing,
             Confinement::None(_) => Need::Sandbox,

@@ -1,5 +1,6 @@
 //! One call's view of the backend: its files, and the few short commands that file tools run.
 
+use std::path::Path;
 use std::time::Duration;
 
 use tokio::io::AsyncReadExt;
@@ -55,5 +56,8 @@ pub fn quoted(text: &str) -> Result<String, ToolError> {
 
 /// A quoted path that no program takes for an option or for its input.
 pub fn operand(path: &str) -> Result<String, ToolError> {
-    if path.starts_with('/') { quoted(path) } else { quoted(&format!("./{path}")) }
+    match Path::new(path).strip_prefix("~") {
+        Ok(in_home) => Ok(format!("~/{}", quoted(&in_home.to_string_lossy())?)),
+        Err(_) => quoted(&Path::new(".").join(path).to_string_lossy()),
+    }
 }

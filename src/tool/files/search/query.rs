@@ -69,7 +69,8 @@ impl Query {
 
     /// Going by its words alone, the path lies in the workspace.
     pub fn names_the_workspace(&self) -> bool {
-        Path::new(self.path()).components().all(|part| matches!(part, Component::CurDir | Component::Normal(_)))
+        let path = Path::new(self.path());
+        !path.starts_with("~") && path.components().all(|part| matches!(part, Component::CurDir | Component::Normal(_)))
     }
 
     /// Which files are looked at. A bare word stands for any name that has it.

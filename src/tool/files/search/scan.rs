@@ -20,16 +20,15 @@ use crate::message::text::excerpt;
 const LONGEST_LINE_SEARCHED: usize = 64 << 20;
 /// The characters shown before a match that is far into its line.
 const LEAD: usize = 100;
+const BEYOND: &str = "If it lies beyond the workspace, an owner can list it under sandbox.read in config.yaml.";
 
 /// The first lines of the answer to a query in JSON, in the order of their files' paths.
 pub fn scan(query: &str) -> Result<String, Box<dyn Error>> {
     let query: Query = serde_json::from_str(query)?;
-    let (report, wanted, root) = (query.report(), query.lines_wanted()?, Path::new(".").join(query.path()));
-    check_root(&root, &query).map_err(|error| {
-        let advice = "An owner can allow paths beyond the workspace under sandbox.read in config.yaml.";
-        let advice = if error.kind() == io::ErrorKind::NotFound && query.names_the_workspace() { "" } else { advice };
-        format!("cannot search {}: {error}. {advice}", query.path())
-    })?;
+    let (report, wanted, root) = (query.report(), query.lines_wanted()?, Path::new(query.path()));
+    // In the sandbox, the home is the workspace.
+    let root: PathBuf = Path::new(".").join(root.strip_prefix("~").unwrap_or(root)).components().collect();
+    try_opening(&root).map_err(|error| format!("cannot search {}: {error}. {BEYOND}", query.path()))?;
     let pattern = if report == Report::Names { "" } else { &query.pattern };
     let matcher = RegexMatcherBuilder::new().multi_line(true).crlf(true).build(pattern)?;
     // Given to the walker, a glob would overrule .gitignore.
@@ -63,11 +62,7 @@ pub fn scan(query: &str) -> Result<String, Box<dyn Error>> {
     Ok(found.into_inner().files.into_values().flatten().take(wanted).collect())
 }
 
-/// The walk follows no link but its root. Where the host has no sandbox, this is what keeps that one in bounds.
-fn check_root(root: &Path, query: &Query) -> io::Result<()> {
-    if query.names_the_workspace() && !root.canonicalize()?.starts_with(Path::new(".").canonicalize()?) {
-        return Err(io::Error::other("it is a link that leaves the workspace, so give the path that it leads to"));
-    }
+fn try_opening(root: &Path) -> io::Result<()> {
     let kind = root.metadata()?;
     // Opening a pipe would wait for a writer.
     if kind.is_dir() || kind.is_file() {

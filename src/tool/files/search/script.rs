@@ -6,6 +6,7 @@ use crate::tool::files::site::{operand, quoted};
 
 /// More than the characters that are shown can take, so that no one sees where `cut` has cut.
 const MOST_BYTES: usize = (2 * LONGEST_LINE + 2) * 4;
+const LEAVES: &str = "the path is a link that leaves the workspace. Give the path that it leads to.";
 
 pub fn for_query(query: &Query) -> Result<String, ToolError> {
     let (root, wanted) = (operand(query.path())?, query.lines_wanted().map_err(ToolError)?);
@@ -36,10 +37,13 @@ pub fn for_query(query: &Query) -> Result<String, ToolError> {
             )
         }
     };
+    // The search follows no link but its root. Where there is no sandbox, this keeps that one in bounds.
+    let inside = if query.names_the_workspace() { r#""$(pwd -P)"/*"# } else { "*" };
     Ok(format!(
         "ls -d {root} >/dev/null || exit 1\n\
+         case \"$(readlink -f {root})/\" in {inside}) ;; *) echo '{LEAVES}'; exit 1;; esac\n\
          if command -v rg >/dev/null; then\n{with_rg}\nelse\n{without_rg}\nfi\n\
-         {{ search | cut -b -{MOST_BYTES} | grep -av -e '{unwanted}' | head -n {wanted}; }} 2>/dev/null\nexit 0"
+         {{ search | tr -d '\\r' | cut -b -{MOST_BYTES} | grep -av -e '{unwanted}' | head -n {wanted}; }} 2>/dev/null\nexit 0"
     ))
 }
 
@@ -65,6 +69,8 @@ mod tests {
             std::fs::create_dir_all(dir.path().join(path).parent().unwrap()).unwrap();
             std::fs::write(dir.path().join(path), text).unwrap();
         }
+        let outside = tempfile::tempdir().unwrap();
+        std::os::unix::fs::symlink(&outside, dir.path().join("link")).unwrap();
         for prelude in ["", "command() { return 1; }\n"] {
             let run = |query: Value| {
                 let script = prelude.to_owned() + &for_query(&serde_json::from_value(query).unwrap()).unwrap();
@@ -80,6 +86,7 @@ mod tests {
                 (json!({"pattern": "--help"}), Some("")),
                 (json!({"pattern": "("}), None),
                 (json!({"pattern": "one", "path": "nowhere"}), None),
+                (json!({"pattern": "one", "path": "link"}), None),
             ] {
                 assert_eq!(run(query.clone()).as_deref(), answer, "{prelude}{query}");
             }
