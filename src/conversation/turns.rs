@@ -21,6 +21,15 @@ pub struct Input {
     pub message: Received,
     pub text: String,
     pub images: Vec<Image>,
+    /// What is to happen once it has entered the conversation's log.
+    pub changes: Vec<Change>,
+}
+
+impl Input {
+    pub fn of_text(message: Received) -> Self {
+        let text = message.content().map(|content| content.text.clone()).unwrap_or_default();
+        Self { message, text, images: Vec::new(), changes: Vec::new() }
+    }
 }
 
 /// What the sender of `head` has added since, up to the next command, which must see the turn before it finished.
@@ -39,7 +48,9 @@ impl Conversations {
         if let Some(last) = inputs.last_mut().filter(|_| claim.is_planning) {
             last.text.push_str(PLANNING);
         }
-        let submission = submission(&claim, caller, inputs.into_iter().map(|input| self.said(input)).collect(), &draft);
+        let changes = inputs.iter_mut().flat_map(|input| std::mem::take(&mut input.changes)).collect();
+        let said = inputs.into_iter().map(|input| self.said(input)).collect();
+        let submission = Submission { changes, ..submission(&claim, caller, said, &draft) };
         let turn = async {
             let _slot = self.turn_slots.acquire().await;
             let finished =
@@ -54,7 +65,7 @@ impl Conversations {
         }
     }
 
-    fn said(&self, Input { message, text, images }: Input) -> Said {
+    fn said(&self, Input { message, text, images, .. }: Input) -> Said {
         let Inbound { chat, sender, sent_at, .. } = &message.inbound;
         let quote = message.content().and_then(|content| content.quote.as_ref());
         Said {
@@ -96,6 +107,7 @@ pub(super) fn submission<'a>(
         job: None,
         origin: head.inbound.clone(),
         input,
+        changes: Vec::new(),
         progress,
     }
 }
@@ -128,13 +140,11 @@ impl Steering for MoreFromSender<'_> {
     /// Only whole texts steer. Anything else needs the `gather` and `media` stages, and so a turn of its own.
     async fn waiting(&self) -> store::Result<Vec<Said>> {
         let queue = self.conversations.store.queue(&self.claim.lease.lane).await?;
+        let is_whole_text = |content: &Content| {
+            content.attachments.is_empty() && content.quoted_attachments.is_empty() && !content.more_coming
+        };
         let steers = |message: Received| {
-            let text = message
-                .content()
-                .filter(|content| content.attachments.is_empty() && !content.more_coming)?
-                .text
-                .clone();
-            Some(self.conversations.said(Input { message, text, images: Vec::new() }))
+            message.content().is_some_and(is_whole_text).then(|| self.conversations.said(Input::of_text(message)))
         };
         Ok(followers(&self.claim.head.message, queue).map_while(steers).collect())
     }

@@ -111,7 +111,7 @@ impl Channel {
         }
     }
 
-    fn heeding<T>(&self, chat: &Chat, sent: Result<T, SendError>) -> Result<T, SendError> {
+    pub fn heeding<T>(&self, chat: &Chat, sent: Result<T, SendError>) -> Result<T, SendError> {
         if let Err(SendError::RetryAfter(wait)) = &sent {
             let (mut holds, now) = (self.holds.lock(), Instant::now());
             holds.retain(|_, until| *until > now);

@@ -4,11 +4,13 @@
 mod activity;
 mod channel;
 mod draft;
+mod file;
 mod markdown;
 mod outbox;
 mod split;
 mod table;
 
+pub use channel::Channel;
 pub use draft::Draft;
 pub use markdown::render;
 pub use outbox::Outbox;

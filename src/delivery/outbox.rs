@@ -5,14 +5,17 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use jiff::Timestamp;
+use parking_lot::RwLock;
+use tokio_util::sync::CancellationToken;
 
 use super::channel::{Channel, LONGEST_HOLD};
-use super::render;
+use super::{file, render};
 use crate::config::mask;
 use crate::message::{Button, Chat, MessageId, PlatformName, Problem, Recipient, RichText, Verdict, Wording};
-use crate::platform::{Platform, SendError};
-use crate::store::{self, Change, Parcel, Store};
+use crate::platform::SendError;
+use crate::store::{self, Change, Parcel, Spool, Store};
 use crate::task::{Backoff, Drains, persist};
 
 const KEEP_TRYING: Duration = Duration::from_secs(86_400);
@@ -20,20 +23,24 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 pub struct Outbox {
     pub(super) store: Store,
-    channels: HashMap<PlatformName, Channel>,
+    spool: Spool,
+    channels: RwLock<HashMap<PlatformName, Arc<Channel>>>,
     drains: Arc<Drains<Chat>>,
+    closed: CancellationToken,
     /// Tells the daemon of something to send in a chat that this process does not serve.
     ring: Box<dyn Fn() + Send + Sync>,
 }
 
 impl Outbox {
-    pub fn new(
-        store: Store,
-        platforms: impl IntoIterator<Item = (PlatformName, Arc<dyn Platform>)>,
-        ring: impl Fn() + Send + Sync + 'static,
-    ) -> Arc<Self> {
-        let channels = platforms.into_iter().map(|(name, platform)| (name, Channel::new(platform))).collect();
-        let outbox = Arc::new(Self { store, channels, drains: Drains::new(), ring: Box::new(ring) });
+    pub fn new(store: Store, spool: Spool, ring: impl Fn() + Send + Sync + 'static) -> Arc<Self> {
+        let outbox = Arc::new(Self {
+            store,
+            spool,
+            channels: RwLock::default(),
+            drains: Drains::new(),
+            ring: Box::new(ring),
+            closed: CancellationToken::new(),
+        });
         let watcher = Arc::downgrade(&outbox);
         outbox.store.watch_outbox(move |chat| match watcher.upgrade() {
             Some(outbox) if outbox.serves(chat) => outbox.wake(chat),
@@ -43,9 +50,36 @@ impl Outbox {
         outbox
     }
 
+    pub fn channel_to(&self, platform: &PlatformName) -> Option<Arc<Channel>> {
+        self.channels.read().get(platform).cloned()
+    }
+
+    /// Takes effect from each chat's next message on. Says whether that changed anything.
+    pub fn set_channel(&self, platform: &PlatformName, channel: Option<Arc<Channel>>) -> bool {
+        let (new, mut channels) = (channel.as_ref().map(Arc::as_ptr), self.channels.write());
+        let old = channels.remove(platform);
+        channels.extend(channel.map(|channel| (platform.clone(), channel)));
+        old.as_ref().map(Arc::as_ptr) != new
+    }
+
+    pub async fn finished_with(&self, chat: &Chat) {
+        self.drains.finished_with(chat).await;
+    }
+
+    /// Gives sends `grace` to finish. The rest stay in the store.
+    pub async fn close(&self, grace: Duration) {
+        let _ = tokio::time::timeout(grace, self.idle()).await;
+        self.closed.cancel();
+    }
+
     /// Takes up what an earlier run left unsent.
     pub async fn resume(self: &Arc<Self>) -> store::Result<()> {
-        self.store.waiting_chats().await?.iter().for_each(|chat| self.wake(chat));
+        let waiting = self.store.waiting_chats().await?;
+        if waiting.is_empty() {
+            // Until a file has been sent there is no spool.
+            let _ = self.spool.sweep().await;
+        }
+        waiting.iter().for_each(|chat| self.wake(chat));
         Ok(())
     }
 
@@ -62,25 +96,27 @@ impl Outbox {
         self.drains.is_busy(chat)
     }
 
-    pub(super) fn channel(&self, chat: &Chat) -> Option<&Channel> {
-        self.channels.get(&chat.platform).filter(|channel| channel.platform.serves(&chat.id))
+    pub(super) fn channel(&self, chat: &Chat) -> Option<Arc<Channel>> {
+        self.channel_to(&chat.platform).filter(|channel| channel.platform.serves(&chat.id))
     }
 
     fn wake(self: &Arc<Self>, chat: &Chat) {
         let outbox = self.clone();
-        self.drains.wake(chat, move |chat, _| outbox.clone().drain(chat));
+        self.drains.wake(chat, move |chat, _| {
+            outbox.closed.clone().run_until_cancelled_owned(outbox.clone().drain(chat)).map(drop)
+        });
     }
 
     async fn drain(self: Arc<Self>, chat: Chat) {
-        let Some(channel) = self.channel(&chat) else { return };
         let mut backoff = Backoff::up_to(LONGEST_PAUSE);
         while let Some(parcel) = persist(|| self.store.next_parcel(&chat)).await {
             if let Ok(wait) = Duration::try_from(parcel.not_before.duration_since(Timestamp::now())) {
                 tokio::time::sleep(wait).await;
             }
-            let (problem, pause) = match self.send(channel, &parcel).await {
+            let Some(channel) = self.channel(&chat) else { return };
+            let (problem, pause) = match self.send(&channel, &parcel).await {
                 Ok(()) => {
-                    persist(|| self.store.remove_parcel(&parcel, None)).await;
+                    self.remove(&parcel, None).await;
                     backoff.reset();
                     continue;
                 }
@@ -112,8 +148,14 @@ impl Outbox {
             persist(|| self.store.postpone(parcel.id, now + pause, problem.cause.clone())).await;
         } else {
             tracing::warn!(%chat, "a reply cannot be delivered: {problem}");
-            let verdict = Verdict::failed("delivery", problem);
-            persist(|| self.store.remove_parcel(parcel, Some(verdict.clone()))).await;
+            self.remove(parcel, Some(Verdict::failed("delivery", problem))).await;
+        }
+    }
+
+    async fn remove(&self, parcel: &Parcel, failure: Option<Verdict>) {
+        persist(|| self.store.remove_parcel(parcel, failure.clone())).await;
+        if let Wording::File(file) = &parcel.outgoing.wording {
+            self.spool.remove(&file.spooled_as).await;
         }
     }
 
@@ -122,6 +164,7 @@ impl Outbox {
         let mut text = match &outgoing.wording {
             Wording::Markdown(text) => render(&mask(text)),
             Wording::Plain(text) => RichText::plain(mask(text)),
+            Wording::File(file) => return Box::pin(file::send(channel, &self.spool, &outgoing.to, file)).await,
         };
         match channel.platform.buttons() {
             Some(buttons) => {

@@ -30,7 +30,7 @@ pub fn read(file: &[u8]) -> Result<String, Unreadable> {
         for note in
             notes.root_element().children().filter(|note| note.is_element() && attribute(*note, "type").is_none())
         {
-            text += &format!("\n{}: {}", note_mark(note), inline(note).trim());
+            text += &format!("{}: {}\n", note_mark(note), inline(note).trim());
         }
     }
     Ok(text)

@@ -46,7 +46,7 @@ enum Job {
 #[derive(Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
 pub enum Unreadable {
-    #[error("it is not a PDF, DOCX, XLSX, CSV, HTML or text file")]
+    #[error("it holds binary data, and is no PDF, DOCX or XLSX file")]
     NotADocument,
     #[error("it is not a JPEG, PNG, WebP or GIF image")]
     NotAnImage,

@@ -3,13 +3,15 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Chat, ChatId, ChatKind, InboxId, MessageId, Outgoing, Recipient, ThreadId, UserId};
+use super::{Attachment, Chat, ChatId, ChatKind, InboxId, MessageId, Outgoing, Recipient, ThreadId, UserId};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Inbound {
     /// Equal for every delivery of one event, and for no other event on the same account.
     pub key: String,
     pub chat: Chat,
+    /// A group's name.
+    pub title: Option<String>,
     pub thread: Option<ThreadId>,
     pub id: MessageId,
     pub sender: Sender,
@@ -33,6 +35,8 @@ pub enum SenderKind {
     Anonymous,
     /// Whoever runs `talaria` on this machine.
     Local,
+    /// Another profile of this daemon, handing over a task.
+    Profile,
     OtherBot,
     ThisBot,
 }
@@ -42,6 +46,10 @@ pub enum SenderKind {
 pub enum Body {
     Message(Content),
     Edit,
+    /// The bot has been added to the chat.
+    Joined,
+    /// It is bound to a profile that cannot take it.
+    Misrouted { is_for_us: bool, problem: super::Problem },
     ChatMoved {
         from: ChatId,
         to: ChatId,
@@ -55,8 +63,13 @@ pub struct Content {
     pub text: String,
     pub addressee: Addressee,
     pub quote: Option<Quote>,
-    /// What kinds of thing came with it: `photo`, `voice message`.
-    pub attachments: Vec<String>,
+    /// Rows from before attachments were opened hold bare names under `attachments`.
+    #[serde(default, rename = "attached")]
+    pub attachments: Vec<Attachment>,
+    #[serde(default)]
+    pub quoted_attachments: Vec<Attachment>,
+    /// Shared by the messages that were sent as one album.
+    pub album: Option<String>,
     /// The sender's app has evidently cut one message into several, and this may not be the last.
     pub more_coming: bool,
     /// The text is what a button says, and the message's id is that of the message with the button.
@@ -92,7 +105,7 @@ impl Received {
     pub fn content(&self) -> Option<&Content> {
         match &self.inbound.body {
             Body::Message(content) => Some(content),
-            Body::Edit | Body::ChatMoved { .. } | Body::Unreadable(_) => None,
+            Body::Edit | Body::Joined | Body::Misrouted { .. } | Body::ChatMoved { .. } | Body::Unreadable(_) => None,
         }
     }
 

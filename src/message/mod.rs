@@ -1,6 +1,7 @@
 //! The vocabulary that every other module shares, and the traits through which lower modules call up.
 //! Invariant: no I/O.
 
+mod attachment;
 mod event;
 mod fate;
 mod ids;
@@ -11,6 +12,7 @@ mod rich_text;
 pub mod text;
 mod upcalls;
 
+pub use attachment::*;
 pub use event::*;
 pub use fate::*;
 pub use ids::*;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Chat, InboxId, MessageId, ThreadId};
+use super::{Chat, InboxId, MessageId, OutgoingFile, ThreadId};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Recipient {
@@ -18,6 +18,7 @@ pub enum Wording {
     Markdown(String),
     /// Our own, which may quote people and so must not be read as markup.
     Plain(String),
+    File(OutgoingFile),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

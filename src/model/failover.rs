@@ -16,7 +16,7 @@ use super::{
     Completion, End, Endpoint, Failure, Ledger, Model, ModelError, Provider, Purpose, Request, Room, Route, Vendor,
 };
 use crate::config::{ModelSettings, Profile, Secrets};
-use crate::message::{Caller, Problem, Progress, Unwatched};
+use crate::message::{Caller, ModelChoice, Problem, Progress, Unwatched};
 use crate::task::Backoff;
 
 /// Tries of the last model of a chain. One with a fallback behind it gets half as many.
@@ -100,6 +100,11 @@ impl Models {
         link.provider.readiness()
     }
 
+    /// Like `resolve`, without any call.
+    pub fn label_of(&self, wanted: &str) -> Result<String, Problem> {
+        self.link_to(wanted)?.provider.readiness()
+    }
+
     /// Makes one tiny call with each of a provider's keys.
     pub async fn check(&self, provider: &Provider, caller: Caller) -> Result<(), ModelError> {
         let route = &Route::new(caller, Purpose::Side("check"));
@@ -110,6 +115,12 @@ impl Models {
             tried.map_err(|error| blamed(error, provider, key))?;
         }
         Ok(())
+    }
+
+    /// None for a model that the catalogue lacks.
+    pub fn sees_images(&self, choice: &ModelChoice) -> Option<bool> {
+        let chosen = choice.model.as_deref().and_then(|label| self.link_to(label).ok());
+        chosen.as_ref().or(self.chain.first())?.provider.endpoint.facts.has("vision")
     }
 
     fn links(&self) -> impl Iterator<Item = &Arc<Link>> {

@@ -82,9 +82,23 @@ impl Ledger {
     where
         F: Future<Output = Result<Completion, ModelError>>,
     {
-        let (mut open, lines) = self.reserve(order).await?;
-        let (input, price) = (open.order.input, open.order.endpoint.price());
-        let mut result = call(open.order.max_output).await;
+        let Order { meter, route, endpoint, input, max_output } = order;
+        let (price, job) = (endpoint.price(), route.job.as_deref());
+        let [prompt, least, most] =
+            [0, max_output.min(SHORTEST_REPLY), max_output].map(|output| self.at_worst(price, input, output));
+        let purpose = if let Purpose::Side(work) = route.purpose { work } else { "turn" };
+        let if_forgotten = self.bill(price, Usage { input, ..Usage::default() });
+        let estimate = Estimate { model: endpoint.label(), purpose, if_forgotten, least, most };
+        let held = self.hold(&route.caller, job, estimate).await?;
+        let share =
+            if held.amount < most { (held.amount.0 - prompt.0) as f64 / (most.0 - prompt.0) as f64 } else { 1.0 };
+        let max_output = (f64::from(max_output) * share) as u32;
+        let abandoned = |written: u32| {
+            let usage = Usage { input, output: written.min(max_output), ..Usage::default() };
+            Outcome::Abandoned(Some(self.bill(price, usage)))
+        };
+        let open = OpenCall { ledger: self, held, if_dropped: Some(|| abandoned(meter.written())) };
+        let mut result = call(max_output).await;
         let outcome = match &mut result {
             Ok(Completion { usage, reply, .. }) if usage.input == 0 => {
                 Outcome::Answered(self.bill(price, Usage { input, output: reply_tokens(reply), ..*usage }))
@@ -93,38 +107,51 @@ impl Ledger {
                 reply.context_tokens = usage.input.saturating_add(reply_tokens(reply));
                 Outcome::Answered(self.bill(price, *usage))
             }
-            Err(error) if error.began && error.failure == Failure::Stalled => open.abandoned(open.order.meter.shown()),
-            Err(error) if error.began => open.abandoned(open.order.meter.written()),
+            Err(error) if error.began && error.failure == Failure::Stalled => abandoned(meter.shown()),
+            Err(error) if error.began => abandoned(meter.written()),
             Err(_) => Outcome::Failed,
         };
-        // The reply is paid for, so a store that fails now must not cost it. The reservation stays open instead.
-        if let Ok(standings) = self.store.settle_call(open.id, outcome, allowances(&lines)).await {
-            open.is_settled = true;
-            for (line, standing) in lines.iter().zip(standings) {
-                if standing.spent > Money(0) && standing.spent.0 * 100 >= line.allowance.limit.0 * WARN_AT_PERCENT {
-                    self.tell_owner(line, standing, "is nearly spent").await;
-                }
-            }
-        }
+        open.settle(outcome).await;
         result
     }
 
-    async fn reserve<'a>(&'a self, mut order: Order<'a>) -> Result<(OpenCall<'a>, Vec<BudgetLine>), ModelError> {
-        let Order { route, endpoint, input, max_output, .. } = order;
-        let (today, price) = (self.today(), endpoint.price());
-        let (scopes, lines) = self.budgets_of(&route.caller, route.job.as_deref(), today);
-        let [prompt, least, most] =
-            [0, max_output.min(SHORTEST_REPLY), max_output].map(|output| self.at_worst(price, input, output));
+    /// As `paying_for`, for a call whose price is known beforehand.
+    pub(super) async fn paying_flat<T>(
+        &self,
+        caller: &Caller,
+        model: String,
+        purpose: &'static str,
+        price: Money,
+        call: impl Future<Output = Result<T, ModelError>>,
+    ) -> Result<T, ModelError> {
+        let billed = Billed { cost: Some(price), charge: price, ..Billed::default() };
+        let estimate = Estimate { model, purpose, if_forgotten: billed, least: price, most: price };
+        let held = self.hold(caller, None, estimate).await?;
+        let open = OpenCall { ledger: self, held, if_dropped: Some(|| Outcome::Abandoned(None)) };
+        let result = call.await;
+        let outcome = match &result {
+            Ok(_) => Outcome::Answered(billed),
+            Err(error) if error.failure == Failure::Stalled => Outcome::Abandoned(None),
+            Err(_) => Outcome::Failed,
+        };
+        open.settle(outcome).await;
+        result
+    }
+
+    async fn hold(&self, caller: &Caller, job: Option<&str>, estimate: Estimate) -> Result<Held, ModelError> {
+        let Estimate { model, purpose, if_forgotten, least, most } = estimate;
+        let today = self.today();
+        let (scopes, lines) = self.budgets_of(caller, job, today);
         let call = NewCall {
             day: today.to_string(),
-            person: route.caller.person.clone(),
-            chat: route.caller.audience.clone(),
-            job: route.job.clone(),
-            model: endpoint.label(),
-            purpose: if let Purpose::Side(work) = route.purpose { work } else { "turn" },
+            person: caller.person.clone(),
+            chat: caller.audience.clone(),
+            job: job.map(str::to_owned),
+            model,
+            purpose,
             scopes,
             allowances: allowances(&lines),
-            if_forgotten: self.bill(price, Usage { input, ..Usage::default() }),
+            if_forgotten,
             least,
             most,
         };
@@ -132,17 +159,11 @@ impl Ledger {
         loop {
             let (line, standing) = match self.store.reserve(call.clone()).await? {
                 Reserved::Short(index, standing) => (&lines[index], standing),
-                Reserved::Held { call: id, amount } => {
-                    if amount < most {
-                        let share = (amount.0 - prompt.0) as f64 / (most.0 - prompt.0) as f64;
-                        order.max_output = (f64::from(max_output) * share) as u32;
-                    }
-                    return Ok((OpenCall { ledger: self, order, id, is_settled: false }, lines));
-                }
+                Reserved::Held { call, amount } => return Ok(Held { call, amount, lines }),
             };
             // Calls mostly cost far less than they hold.
             if line.allowance.limit.0 - standing.spent.0 < least.0 || tokio::time::Instant::now() > deadline {
-                return Err(self.refuse(line, standing, price).await);
+                return Err(self.refuse(line, standing, if_forgotten.cost.is_some()).await);
             }
             tokio::time::sleep(WAIT_FOR_HOLDS.1).await;
         }
@@ -205,11 +226,11 @@ impl Ledger {
         Billed { input: usage.input, cached, output: usage.output, cost, charge: cost.unwrap_or_else(|| at(unpriced)) }
     }
 
-    async fn refuse(&self, line: &BudgetLine, standing: Standing, price: Option<Price>) -> ModelError {
+    async fn refuse(&self, line: &BudgetLine, standing: Standing, is_priced: bool) -> ModelError {
         self.tell_owner(line, standing, "is too low for another call").await;
         let BudgetLine { key, title, resets, allowance: Allowance { scope, limit, .. } } = line;
         let tokens = limit.dollars() * f64::from(self.budgets.unpriced_tokens_per_dollar.get());
-        let size = price.map_or_else(|| format!("{} tokens", text::short_count(tokens as u64)), |_| limit.to_string());
+        let size = if is_priced { limit.to_string() } else { format!("{} tokens", text::short_count(tokens as u64)) };
         let state = if standing.spent.0 * 100 >= limit.0 * WARN_AT_PERCENT {
             "is spent"
         } else {
@@ -241,26 +262,48 @@ fn allowances(lines: &[BudgetLine]) -> Vec<Allowance> {
     lines.iter().map(|line| line.allowance.clone()).collect()
 }
 
-/// Settles a call that is dropped, as `/stop` drops it.
-struct OpenCall<'a> {
-    ledger: &'a Ledger,
-    order: Order<'a>,
-    id: CallId,
-    is_settled: bool,
+/// What a call is about to ask of the budgets.
+struct Estimate {
+    model: String,
+    purpose: &'static str,
+    if_forgotten: Billed,
+    least: Money,
+    most: Money,
 }
 
-impl OpenCall<'_> {
-    fn abandoned(&self, written: u32) -> Outcome {
-        let usage = Usage { input: self.order.input, output: written.min(self.order.max_output), ..Usage::default() };
-        Outcome::Abandoned(Some(self.ledger.bill(self.order.endpoint.price(), usage)))
+struct Held {
+    call: CallId,
+    amount: Money,
+    lines: Vec<BudgetLine>,
+}
+
+/// Settles a call that is dropped, as `/stop` drops it.
+struct OpenCall<'a, F: Fn() -> Outcome> {
+    ledger: &'a Ledger,
+    held: Held,
+    /// None once it is settled.
+    if_dropped: Option<F>,
+}
+
+impl<F: Fn() -> Outcome> OpenCall<'_, F> {
+    async fn settle(mut self, outcome: Outcome) {
+        let (ledger, Held { call, lines, .. }) = (self.ledger, &self.held);
+        // The reply is paid for, so a store that fails now must not cost it. The reservation stays open instead.
+        let Ok(standings) = ledger.store.settle_call(*call, outcome, allowances(lines)).await else { return };
+        self.if_dropped = None;
+        for (line, standing) in lines.iter().zip(standings) {
+            if standing.spent > Money(0) && standing.spent.0 * 100 >= line.allowance.limit.0 * WARN_AT_PERCENT {
+                ledger.tell_owner(line, standing, "is nearly spent").await;
+            }
+        }
     }
 }
 
-impl Drop for OpenCall<'_> {
+impl<F: Fn() -> Outcome> Drop for OpenCall<'_, F> {
     fn drop(&mut self) {
-        if let Some(runtime) = tokio::runtime::Handle::try_current().ok().filter(|_| !self.is_settled) {
-            let (store, id, outcome) = (self.ledger.store.clone(), self.id, self.abandoned(self.order.meter.written()));
-            runtime.spawn(async move { store.settle_call(id, outcome, Vec::new()).await });
+        if let Some((runtime, if_dropped)) = tokio::runtime::Handle::try_current().ok().zip(self.if_dropped.take()) {
+            let (store, call, outcome) = (self.ledger.store.clone(), self.held.call, if_dropped());
+            runtime.spawn(async move { store.settle_call(call, outcome, Vec::new()).await });
         }
     }
 }

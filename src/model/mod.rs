@@ -11,6 +11,7 @@ mod ledger;
 mod meter;
 mod probe;
 mod provider;
+mod studio;
 mod tailor;
 mod vendor;
 
@@ -21,6 +22,7 @@ pub use error::{Failure, ModelError};
 pub use failover::Models;
 pub use ledger::{BudgetLine, Ledger};
 pub use provider::Provider;
+pub use studio::{Studio, Work};
 pub use vendor::Vendor;
 
 use crate::message::text::tokens_in;

@@ -1,5 +1,6 @@
 //! One request to one model with one key, over HTTP. What is common to all wire formats happens here.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -40,19 +41,7 @@ pub struct Provider {
 
 impl Provider {
     pub fn new(endpoint: Endpoint, secrets: &Secrets) -> Result<Self, Problem> {
-        #[expect(deprecated, reason = "teloxide brings ring, and with a second provider rustls cannot choose")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        // A redirect would carry the key's header to wherever it points.
-        let mut client =
-            Client::builder().connect_timeout(Duration::from_secs(10)).redirect(reqwest::redirect::Policy::none());
-        if endpoint.is_on_this_machine() {
-            client = client.no_proxy();
-            if endpoint.base_url.scheme() == "http" {
-                client = client.tls_certs_only([]);
-            }
-        }
-        let client =
-            client.build().map_err(|error| Problem::new(root_cause(&error), "install the system's CA certificates"))?;
+        let client = client_for(&endpoint)?;
         let tools_in_prompt = AtomicBool::new(endpoint.settings.tools == Some(ToolStyle::Prompt));
         Ok(Self { keys: KeyPool::of(&endpoint, secrets), endpoint, client, tools_in_prompt, probed: Mutex::default() })
     }
@@ -147,6 +136,26 @@ impl Provider {
         Ok(completion)
     }
 
+    /// A call to one of the OpenAI-shaped routes beside chat. Returns the body of the answer.
+    pub(super) async fn post(
+        &self,
+        path: &str,
+        with_body: impl FnOnce(reqwest::RequestBuilder) -> reqwest::RequestBuilder,
+    ) -> Result<Vec<u8>, ModelError> {
+        let keys = self.keys.as_ref().map_err(|problem| ModelError::not_set_up(problem.clone()))?;
+        let mut request = with_body(self.client.post(self.endpoint.url(path)));
+        if let Some(key) = keys.iter().next() {
+            request = self.authorised(request, None, key)?;
+        }
+        let response = self.patiently(request.send()).await?.map_err(|error| self.unreachable(&error))?;
+        let status = response.status();
+        if status.is_success() {
+            return self.bytes(response, LARGEST_RESPONSE).await;
+        }
+        let body = self.whole(response, LARGEST_ERROR).await.unwrap_or_default();
+        Err(ModelError::from_response(self.endpoint.vendor, status.as_u16(), &body))
+    }
+
     fn authorised(
         &self,
         request: reqwest::RequestBuilder,
@@ -219,11 +228,15 @@ impl Provider {
     }
 
     async fn whole(&self, response: Response, cap: usize) -> Result<String, ModelError> {
+        Ok(String::from_utf8_lossy(&self.bytes(response, cap).await?).into_owned())
+    }
+
+    async fn bytes(&self, response: Response, cap: usize) -> Result<Vec<u8>, ModelError> {
         let (mut chunks, mut body) = (Box::pin(capped(response, cap)), Vec::new());
         while let Some(chunk) = self.patiently(chunks.next()).await? {
             body.extend(chunk.map_err(|error| self.unreachable(&error))?);
         }
-        Ok(String::from_utf8_lossy(&body).into_owned())
+        Ok(body)
     }
 
     async fn patiently<T>(&self, step: impl Future<Output = T>) -> Result<T, ModelError> {
@@ -240,6 +253,24 @@ impl Provider {
             root_cause(error)
         ))
     }
+}
+
+/// Profiles share these, since each would hold its own copy of the certificates. They hold no key.
+fn client_for(endpoint: &Endpoint) -> Result<Client, Problem> {
+    static CLIENTS: [OnceLock<Result<Client, Problem>>; 3] = [const { OnceLock::new() }; 3];
+    let is_local = endpoint.is_on_this_machine();
+    let is_plain = is_local && endpoint.base_url.scheme() == "http";
+    let build = || {
+        #[expect(deprecated, reason = "teloxide brings ring, and with a second provider rustls cannot choose")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        // A redirect would carry the key's header to wherever it points.
+        let client =
+            Client::builder().connect_timeout(Duration::from_secs(10)).redirect(reqwest::redirect::Policy::none());
+        let client = if is_local { client.no_proxy() } else { client };
+        let client = if is_plain { client.tls_certs_only([]) } else { client };
+        client.build().map_err(|error| Problem::new(root_cause(&error), "install the system's CA certificates"))
+    };
+    CLIENTS[usize::from(is_local) + usize::from(is_plain)].get_or_init(build).clone()
 }
 
 fn capped(response: Response, cap: usize) -> impl Stream<Item = std::io::Result<Bytes>> {

@@ -1,5 +1,6 @@
 //! Chat platforms. Invariant: an adapter translates and holds no policy, and its wire types stay private to it.
 
+pub mod sibling;
 pub mod telegram;
 pub mod terminal;
 
@@ -8,11 +9,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use bytes::Bytes;
 use governor::Quota;
 
 use crate::config::{Keys, Profile, SetupError};
 use crate::message::{
-    Button, ChatId, ChatKind, Identity, Inbox, MenuEntry, MessageId, Problem, Recipient, RichText, TextLimit,
+    Button, ChatId, ChatKind, Identity, Inbox, MenuEntry, MessageId, Presentation, Problem, Recipient, RemoteFile, RichText, TextLimit,
 };
 
 pub const KINDS: &[Kind] = &[telegram::KIND];
@@ -36,6 +38,11 @@ pub trait Platform: Send + Sync {
     /// Tries the credentials.
     async fn identify(&self) -> Result<Identity, LinkError>;
 
+    /// Looks for something else that takes this account's messages. It is asked only while no daemon is listening.
+    async fn competitor(&self) -> Option<Problem> {
+        None
+    }
+
     /// Hands in what arrives until the link fails. The caller reconnects.
     async fn listen(&self, inbox: &dyn Inbox, menu: &[MenuEntry]) -> Result<Infallible, LinkError>;
 
@@ -51,6 +58,10 @@ pub trait Platform: Send + Sync {
     }
 
     fn buttons(&self) -> Option<&dyn Buttons> {
+        None
+    }
+
+    fn files(&self) -> Option<&dyn Files> {
         None
     }
 
@@ -73,6 +84,20 @@ pub trait Buttons: Send + Sync {
 }
 
 #[async_trait]
+pub trait Files: Send + Sync {
+    /// Stops reading once the file has shown itself to have more than `limit` bytes.
+    async fn download(&self, file: &RemoteFile, limit: u64) -> Result<Vec<u8>, DownloadError>;
+
+    async fn upload(&self, to: &Recipient, upload: Upload) -> Result<(), SendError>;
+}
+
+pub struct Upload {
+    pub name: String,
+    pub content: Bytes,
+    pub shown_as: Presentation,
+}
+
+#[async_trait]
 pub trait Typist: Send + Sync {
     /// Shows that the bot is typing, for about five seconds.
     async fn typing(&self, to: &Recipient) -> Result<(), SendError>;
@@ -82,6 +107,10 @@ pub trait Typist: Send + Sync {
 pub struct Limits {
     pub text: TextLimit,
     pub pace: Option<Pace>,
+}
+
+impl Limits {
+    pub const NONE: Self = Self { text: TextLimit { units: usize::MAX, styles: usize::MAX }, pace: None };
 }
 
 #[derive(Clone, Copy)]
@@ -107,6 +136,14 @@ impl LinkError {
             Self::Fatal(problem) | Self::Passing { problem, .. } => problem,
         }
     }
+}
+
+#[derive(Debug)]
+pub enum DownloadError {
+    /// Holds the limit in bytes, which may be the platform's own.
+    TooLarge(u64),
+    Passing(Problem),
+    Permanent(Problem),
 }
 
 #[derive(Debug)]

@@ -2,6 +2,7 @@
 //!
 //! Payloads and results are our own types: teloxide's drop a message's text when it holds an entity they do not know.
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use secrecy::{ExposeSecret, SecretString};
@@ -34,6 +35,7 @@ macro_rules! methods {
 
 methods! {
     GetMe -> Me,
+    GetFile -> Value,
     GetUpdates -> Vec<Value>,
     DeleteWebhook -> bool,
     SetMyCommands -> bool,
@@ -75,13 +77,21 @@ pub struct Api(Bot);
 
 impl Api {
     pub fn new(token: &SecretString, url: Option<HttpUrl>) -> Result<Self, Problem> {
-        let client = teloxide::net::default_reqwest_settings()
+        // One for all profiles, since each would hold its own copy of the certificates. It holds no token.
+        static CLIENTS: [OnceLock<Result<Bot, Problem>>; 2] = [OnceLock::new(), OnceLock::new()];
+        // Loading the system's certificates costs time and memory that a plain-HTTP server has no use for.
+        let needs_tls = url.as_ref().is_none_or(|url| url.0.scheme() == "https");
+        let holder = CLIENTS[usize::from(needs_tls)].get_or_init(|| {
             // Each call has its own deadline; teloxide's 17 seconds would cut a long poll short.
-            .timeout(Duration::from_secs(86_400))
-            // Loading the system's certificates costs time and memory that a plain-HTTP server has no use for.
-            .tls_built_in_root_certs(url.as_ref().is_none_or(|url| url.0.scheme() == "https"))
-            .build()
-            .map_err(|error| Problem::new(root_cause(&error), "install the system's CA certificates"))?;
+            let client = teloxide::net::default_reqwest_settings()
+                .timeout(Duration::from_secs(86_400))
+                .tls_built_in_root_certs(needs_tls);
+            let client = client
+                .build()
+                .map_err(|error| Problem::new(root_cause(&error), "install the system's CA certificates"));
+            client.map(|client| Bot::with_client("", client))
+        });
+        let client = holder.as_ref().map_err(Problem::clone)?.client().clone();
         let bot = Bot::with_client(token.expose_secret(), client);
         Ok(Self(match url {
             Some(HttpUrl(url)) => bot.set_api_url(url),
@@ -97,11 +107,20 @@ impl Api {
     where
         P: Payload<Output: DeserializeOwned + Send> + Serialize + Send + 'static,
     {
-        let answer = tokio::time::timeout(patience, JsonRequest::new(self.0.clone(), payload).send()).await;
-        answer
-            .map_err(|_| Failure::Unreachable(format!("no answer in {} seconds", patience.as_secs())))?
-            .map_err(Failure::from)
+        within(patience, JsonRequest::new(self.0.clone(), payload).send()).await
     }
+
+    pub fn bot(&self) -> &Bot {
+        &self.0
+    }
+}
+
+pub async fn within<T>(
+    patience: Duration,
+    request: impl Future<Output = Result<T, RequestError>>,
+) -> Result<T, Failure> {
+    let answer = tokio::time::timeout(patience, request).await;
+    Ok(answer.map_err(|_| Failure::Unreachable(format!("no answer in {} seconds", patience.as_secs())))??)
 }
 
 /// Holds no secret.
@@ -136,12 +155,12 @@ impl Failure {
         matches!(self, Self::Said(said) if said.to_lowercase().contains(words))
     }
 
-    fn problem(&self) -> Problem {
+    pub fn problem(&self) -> Problem {
         let waiting = "if it lasts, check the network and platforms.telegram.api_url; the daemon keeps trying";
         match self {
             Self::BadToken => Problem::new(
                 format!("Telegram does not accept {}, which should look like 123456789:AAE...", KIND.secret),
-                "get the token from @BotFather, save it with `talaria init`, and restart",
+                "get the token from @BotFather, and save it with `talaria init`",
             ),
             Self::RetryAfter(wait) => {
                 Problem::new(format!("Telegram asks for a pause of {} seconds", wait.as_secs()), waiting)
@@ -161,7 +180,7 @@ impl Failure {
         }
     }
 
-    fn is_refusal(&self) -> bool {
+    pub fn is_refusal(&self) -> bool {
         ["bad request", "forbidden", "unauthorized"].iter().any(|kind| self.says(kind))
     }
 }

@@ -6,29 +6,12 @@ use serde_json::{Map, Value};
 
 use super::api::Me;
 use super::send::SAYS_LABEL;
-use super::{KIND, TEXT_LIMIT};
+use super::{KIND, TEXT_LIMIT, attachment};
 use crate::message::text::{one_line, utf16_len};
 use crate::message::*;
 
 /// Telegram's apps cut a long paste at a break in the text, which may come well before the limit.
 const LIKELY_CUT: usize = TEXT_LIMIT.units - 300;
-
-/// A field that marks an attachment, and its name. An animation also has `document`, and a venue `location`.
-const ATTACHMENTS: &[(&str, &str)] = &[
-    ("photo", "photo"),
-    ("animation", "animation"),
-    ("video", "video"),
-    ("video_note", "video message"),
-    ("voice", "voice message"),
-    ("audio", "recording"),
-    ("document", "file"),
-    ("sticker", "sticker"),
-    ("location", "location"),
-    ("contact", "contact"),
-    ("poll", "poll"),
-    ("story", "story"),
-    ("dice", "dice roll"),
-];
 
 #[derive(Deserialize)]
 struct Message {
@@ -90,6 +73,9 @@ pub fn decode(update: &Value, me: &Me) -> Inbound {
     if let Some(press) = Some(wire).filter(|_| kind == "callback_query").and_then(|query| press(query, me)) {
         return press;
     }
+    if let Some(joined) = Some(wire).filter(|_| kind == "my_chat_member").and_then(|change| joined(change, &by_update, me)) {
+        return joined;
+    }
     match (kind, Message::deserialize(wire)) {
         ("message", Ok(message)) => {
             message.inbound(format!("{}:{}", message.chat.id, message.message_id), message.body(me), me)
@@ -98,16 +84,25 @@ pub fn decode(update: &Value, me: &Me) -> Inbound {
         _ => Inbound {
             key: by_update,
             chat: chat(wire["chat"]["id"].as_i64().unwrap_or_default(), ChatKind::Private),
+            title: None,
             thread: None,
             id: MessageId::default(),
             sender: Sender { id: UserId::new(wire["from"]["id"].as_i64().unwrap_or_default()), ..Sender::default() },
             sent_at: Timestamp::now(),
             body: Body::Unreadable(format!(
-                "an update (`{}`) of a shape that talaria does not know",
+                "an update (`{}`) that talaria cannot read or has no use for",
                 one_line(kind, 40)
             )),
         },
     }
+}
+
+fn joined(change: &Value, key: &str, me: &Me) -> Option<Inbound> {
+    let is_in = |member: &Value| !matches!(member["status"].as_str(), Some("left" | "kicked"));
+    let is_group = matches!(change["chat"]["type"].as_str(), Some("group" | "supergroup"));
+    let notice = serde_json::json!({"message_id": 0, "chat": change["chat"], "from": change["from"]});
+    let notice = Message::deserialize(&notice).ok().filter(|_| is_group && is_in(&change["new_chat_member"]) && !is_in(&change["old_chat_member"]))?;
+    Some(notice.inbound(key.to_owned(), Body::Joined, me))
 }
 
 /// The presser says what the button says, in the chat of the message that bears it.
@@ -143,6 +138,7 @@ impl Message {
         Inbound {
             key,
             chat: chat(self.chat.id, if self.chat.kind == "private" { ChatKind::Private } else { ChatKind::Group }),
+            title: self.chat.title.clone(),
             thread: self.topic().map(ThreadId::new),
             id: MessageId::new(self.message_id),
             sender: self.sender(me),
@@ -186,7 +182,7 @@ impl Message {
         if let Some((from, to)) = moved {
             return Body::ChatMoved { from: ChatId::new(from), to: ChatId::new(to) };
         }
-        let attachment = ATTACHMENTS.iter().find(|(field, _)| self.rest.contains_key(*field));
+        let attachment = attachment::of(&self.rest);
         if self.text.is_empty() && attachment.is_none() {
             return Body::Unreadable("a service notice, or a kind of message that has no text".into());
         }
@@ -202,15 +198,21 @@ impl Message {
             _ => None,
         };
         let selected = self.rest.get("quote").and_then(|quote| quote["text"].as_str());
+        let quoted_attachment = replied_to.as_ref().and_then(|message| attachment::of(&message.rest));
         let quote = replied_to.map(|message| Quote {
             speaker: message.sender(me).name,
-            text: selected.map_or(message.text, str::to_owned),
+            text: match &quoted_attachment {
+                Some(attachment) if message.text.is_empty() => format!("[{}]", attachment.kind.name()),
+                _ => selected.map_or(message.text, str::to_owned),
+            },
         });
         Body::Message(Content {
             text,
             addressee: named.or(answered).unwrap_or_default(),
             quote: quote.filter(|quote| !quote.text.is_empty()),
-            attachments: attachment.iter().map(|(_, name)| (*name).to_owned()).collect(),
+            attachments: Vec::from_iter(attachment),
+            quoted_attachments: Vec::from_iter(quoted_attachment),
+            album: self.media_group_id.clone(),
             more_coming: self.media_group_id.is_some() || utf16_len(&self.text) >= LIKELY_CUT,
             is_press: false,
         })

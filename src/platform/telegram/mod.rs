@@ -1,7 +1,9 @@
 //! Telegram, by long polling.
 
 mod api;
+mod attachment;
 mod decode;
+mod files;
 mod poll;
 mod send;
 
@@ -15,9 +17,9 @@ use governor::Quota;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Buttons, Editor, Kind, Limits, LinkError, Pace, Platform, SendError, Typist};
+use super::{Buttons, Editor, Files, Kind, Limits, LinkError, Pace, Platform, SendError, Typist};
 use crate::config::{HttpUrl, Keys, Profile, SetupError};
-use crate::message::{ChatKind, Identity, Inbox, MenuEntry, MessageId, Recipient, RichText, TextLimit};
+use crate::message::{ChatKind, Identity, Inbox, MenuEntry, MessageId, Problem, Recipient, RichText, TextLimit};
 
 pub const KIND: Kind =
     Kind { name: "telegram", secret: "TELEGRAM_BOT_TOKEN", keys: Keys::of::<Settings>, check_id, build };
@@ -80,6 +82,10 @@ impl Platform for Telegram {
         Ok(self.api.me().await?.identity())
     }
 
+    async fn competitor(&self) -> Option<Problem> {
+        poll::competitor(&self.api).await
+    }
+
     async fn listen(&self, inbox: &dyn Inbox, menu: &[MenuEntry]) -> Result<Infallible, LinkError> {
         poll::listen(&self.api, self.poll_seconds, inbox, menu).await
     }
@@ -93,6 +99,10 @@ impl Platform for Telegram {
     }
 
     fn buttons(&self) -> Option<&dyn Buttons> {
+        Some(&self.api)
+    }
+
+    fn files(&self) -> Option<&dyn Files> {
         Some(&self.api)
     }
 

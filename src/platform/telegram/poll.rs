@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::api::{AnswerCallbackQuery, Api, DeleteWebhook, GetUpdates, Me, PATIENCE, SetMyCommands};
 use super::decode::decode;
-use crate::message::{Inbox, MenuEntry};
+use crate::message::{Inbox, MenuEntry, Problem};
 use crate::platform::LinkError;
 
 pub async fn listen(
@@ -57,7 +57,7 @@ async fn poll(api: &Api, me: &Me, poll_seconds: u32, inbox: &dyn Inbox) -> Resul
 }
 
 async fn fetch(api: &Api, offset: Option<i64>, seconds: u32) -> Result<Vec<Value>, LinkError> {
-    let request = json!({"offset": offset.unwrap_or(0), "timeout": seconds, "allowed_updates": ["message", "edited_message", "callback_query"]});
+    let request = json!({"offset": offset.unwrap_or(0), "timeout": seconds, "allowed_updates": ["message", "edited_message", "callback_query", "my_chat_member"]});
     let wait = Duration::from_secs(seconds.into());
     let patience = if wait.is_zero() { PATIENCE } else { wait + wait.min(PATIENCE) };
     match api.call(GetUpdates(request.clone()), patience).await {
@@ -69,5 +69,16 @@ async fn fetch(api: &Api, offset: Option<i64>, seconds: u32) -> Result<Vec<Value
             Ok(api.call(GetUpdates(request), patience).await?)
         }
         fetched => Ok(fetched?),
+    }
+}
+
+/// A poll without an offset confirms nothing. A webhook refuses it at once, and another poller cuts it short.
+pub async fn competitor(api: &Api) -> Option<Problem> {
+    match api.call(GetUpdates(json!({"timeout": 2, "limit": 1})), PATIENCE).await.err()? {
+        failure if failure.says("webhook") => Some(Problem::new(
+            "the bot has a webhook, so another program may be serving it; talaria removes the webhook when it starts",
+            "stop that program, or give talaria a bot of its own",
+        )),
+        failure => failure.says("conflict").then(|| LinkError::from(failure).into_problem()),
     }
 }

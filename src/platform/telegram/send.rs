@@ -20,9 +20,8 @@ impl Buttons for Api {
 
     async fn send_with(&self, to: &Recipient, text: &RichText, buttons: &[Button]) -> Result<MessageId, SendError> {
         let mut message = with_text(addressed(to), text);
-        if let Some(question) = &to.reply_to {
-            message["reply_parameters"] =
-                json!({"message_id": id(question.as_str()), "allow_sending_without_reply": true});
+        if let Some(parameters) = reply_parameters(to) {
+            message["reply_parameters"] = parameters;
         }
         if !buttons.is_empty() {
             let key = |(row, button): (usize, &Button)| json!({"text": button.label, "callback_data": button.command.clone().unwrap_or_else(|| format!("{SAYS_LABEL}{row}"))});
@@ -57,6 +56,10 @@ impl Typist for Api {
 
 fn id(text: &str) -> Value {
     text.parse::<i64>().map_or_else(|_| text.into(), Value::from)
+}
+
+pub fn reply_parameters(to: &Recipient) -> Option<Value> {
+    Some(json!({"message_id": id(to.reply_to.as_ref()?.as_str()), "allow_sending_without_reply": true}))
 }
 
 fn addressed(to: &Recipient) -> Value {
