@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
+mod profiles;
+mod sandbox;
 mod search;
 #[path = "../../tests/support/mod.rs"]
 pub mod support;
@@ -26,6 +28,12 @@ async fn main() {
     }
     if is_wanted("load") {
         load().await;
+    }
+    if is_wanted("profiles") {
+        profiles::run().await;
+    }
+    if is_wanted("sandbox") {
+        sandbox::run().await;
     }
     if is_wanted("search") {
         search::run().await;

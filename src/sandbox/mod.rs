@@ -25,8 +25,9 @@ use crate::message::{Audience, Problem};
 pub fn build(profile: &Profile) -> Result<Arc<dyn Backend>, Problem> {
     match profile.settings.terminal.backend.as_str() {
         "local" => {
-            let program = own_program()
-                .map_err(|error| Problem::new(format!("cannot find this program: {error}"), "start it by its full path"))?;
+            let program = own_program().map_err(|error| {
+                Problem::new(format!("cannot find this program: {error}"), "start it by its full path")
+            })?;
             Ok(Arc::new(Local::new(profile, program)?))
         }
         _ => remote::build(profile),

@@ -5,22 +5,33 @@
 #[path = "../support/mod.rs"]
 pub mod support;
 
+mod access;
 mod agent;
+mod backends;
 mod budgets;
 mod cli;
 mod compaction;
 mod config;
 mod crashes;
 mod delivery;
+mod documents;
 mod failover;
 mod files;
 mod formats;
 mod formatting;
 mod gating;
 mod guardrails;
+mod isolation;
+mod media;
 mod memory;
+mod permissions;
+mod profiles;
 mod real_model;
+mod reload;
+mod sandbox;
 mod structure;
+mod terminal;
+mod tools;
 mod turns;
 mod unbreakable;
 mod web;

@@ -1,6 +1,5 @@
 //! Turns a place and a job into a plan, and starts a launcher on it. All of it blocks.
 
-use std::collections::HashSet;
 use std::net::{Ipv4Addr, TcpListener};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
@@ -10,24 +9,22 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use std::{fs, io};
 
-use parking_lot::Mutex;
 use tokio::process::{Child, Command};
 
 use super::network::{Network, Networks, Reach};
 use super::plan::{self, Job, Mode, Plan, Started};
 use super::programs::Programs;
+use super::scratch::{Folder, Scratch};
 use super::view::{self, Access, View};
 use super::{Running, launcher, seatbelt};
-use crate::config::{Environment, Profile, SandboxSettings, create_private_dir};
+use crate::config::{Environment, Profile, SandboxSettings};
+use crate::message::Audience;
 use crate::sandbox::proxy::Proxy;
-use crate::sandbox::{Hosts, Place, Process, Workspaces};
+use crate::sandbox::{Hosts, Place, Process, Widening};
 
 /// Inside a network namespace every port is free.
 const PROXY_PORT: u16 = 3128;
 const START_TIME: Duration = Duration::from_secs(30);
-/// Without a name git refuses to commit. A `.gitconfig` in the workspace overrides it.
-const GIT_DEFAULTS: &str = "[user]\nname = Talaria\nemail = talaria@localhost\n[safe]\ndirectory = *\n\
-    [init]\ndefaultBranch = main\n[include]\npath = /etc/gitconfig\n";
 
 pub struct Launch {
     pub job: Job,
@@ -44,7 +41,7 @@ pub struct Machine {
     processes: u64,
     programs: OnceLock<Programs>,
     networks: Networks,
-    prepared: Mutex<HashSet<PathBuf>>,
+    scratch: Scratch,
 }
 
 impl Machine {
@@ -57,17 +54,18 @@ impl Machine {
             processes: profile.settings.terminal.max_processes.get().into(),
             programs: OnceLock::new(),
             networks: Networks::default(),
-            prepared: Mutex::default(),
+            scratch: Scratch::new(profile.dir.join("sandbox")),
         }
     }
 
-    /// Where the sandbox keeps its own files for one audience.
-    pub fn folder(&self, name: &str) -> PathBuf {
-        self.profile_dir.join("sandbox").join(name)
+    /// A place that is nobody's, for trying the sandbox out.
+    pub fn empty_place(&self) -> io::Result<Place> {
+        let workspace = self.scratch.folder_for(&Audience::new("probe-workspace"))?.tmp;
+        Ok(Place { audience: Audience::new("probe"), workspace, is_trusted: false, wider: Widening::default() })
     }
 
     pub fn start(&self, mode: Mode, place: &Place, launch: Launch) -> io::Result<Process> {
-        let folder = self.prepared_folder(place)?;
+        let folder = self.scratch.folder_for(&place.audience)?;
         let view = self.view(mode, place, &folder)?;
         let env = self.variables(mode, &view, &folder);
         let (memory_mb, processes) = (self.memory_mb, self.processes);
@@ -125,32 +123,19 @@ impl Machine {
         Ok((command.stdout(Stdio::piped()).stderr(OwnedFd::from(theirs)).spawn()?, socket))
     }
 
-    /// The temporary folder lasts from one command to the next, and is emptied at its first use after a start.
-    fn prepared_folder(&self, place: &Place) -> io::Result<PathBuf> {
-        let folder = self.folder(&Workspaces::name_for(&place.audience));
-        let mut prepared = self.prepared.lock();
-        if !prepared.contains(&folder) || !folder.exists() {
-            let _ = fs::remove_dir_all(&folder);
-            create_private_dir(&folder.join("tmp")).map_err(|problem| io::Error::other(problem.cause))?;
-            fs::write(folder.join("gitconfig"), GIT_DEFAULTS)?;
-            prepared.insert(folder.clone());
-        }
-        folder.canonicalize()
-    }
-
     fn programs(&self) -> &Programs {
         self.programs.get_or_init(|| Programs::find(&Environment::of_process()))
     }
 
-    fn view(&self, mode: Mode, place: &Place, folder: &Path) -> io::Result<View> {
+    fn view(&self, mode: Mode, place: &Place, folder: &Folder) -> io::Result<View> {
         let mut hidden = view::private_to_talaria(&self.profile_dir);
         if mode != Mode::Namespaces && rustix::process::geteuid().is_root() {
             // Here file modes do not hold a command back, since it must pass through root's folders to its workspace.
             let settings = ["/etc", "/usr/local/etc"].iter().filter_map(|folder| fs::canonicalize(folder).ok());
             hidden.extend(settings.flat_map(|folder| view::unreadable_to_others(&folder)));
         }
-        let mut view = View::new(&place.workspace, &folder.join("tmp"), hidden)?;
-        view.grants.push(view::Grant { path: folder.join("gitconfig"), access: Access::Read });
+        let mut view = View::new(&place.workspace, &folder.tmp, hidden)?;
+        view.grants.push(view::Grant { path: folder.gitconfig.clone(), access: Access::Read });
         for path in place.wider.read.iter().chain(&place.wider.write) {
             let real = self.expanded(path);
             if real.is_relative() || !real.exists() {
@@ -180,13 +165,13 @@ impl Machine {
         }
     }
 
-    fn variables(&self, mode: Mode, view: &View, folder: &Path) -> Vec<(String, String)> {
+    fn variables(&self, mode: Mode, view: &View, folder: &Folder) -> Vec<(String, String)> {
         let temporary = if mode == Mode::Namespaces { Path::new("/tmp") } else { &view.scratch };
         let paths = [
             ("HOME", view.workspace.clone()),
             ("TMPDIR", temporary.to_owned()),
             ("XDG_CACHE_HOME", temporary.join(".cache")),
-            ("GIT_CONFIG_SYSTEM", folder.join("gitconfig")),
+            ("GIT_CONFIG_SYSTEM", folder.gitconfig.clone()),
         ];
         let paths = paths.map(|(name, path)| (name.to_owned(), path.display().to_string()));
         // Nobody is at a keyboard, and output is wanted as it comes.

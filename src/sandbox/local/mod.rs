@@ -6,6 +6,7 @@ mod machine;
 mod network;
 mod plan;
 mod programs;
+mod scratch;
 mod seatbelt;
 mod view;
 
@@ -23,9 +24,9 @@ use tokio::sync::broadcast::{self, error::TryRecvError};
 
 pub use launcher::launch;
 
-use super::{Backend, Command, Confinement, Control, Place, Process, SandboxError, Widening};
-use crate::config::{Profile, create_private_dir};
-use crate::message::{Audience, Problem};
+use super::{Backend, Command, Confinement, Control, Place, Process, SandboxError};
+use crate::config::Profile;
+use crate::message::Problem;
 use machine::{Launch, Machine};
 use network::Network;
 use plan::{Job, Mode};
@@ -79,10 +80,9 @@ impl Local {
     }
 
     async fn try_out(&self, mode: Mode) -> Result<(), SandboxError> {
-        let workspace = self.machine.folder("empty");
-        create_private_dir(&workspace).map_err(|problem| SandboxError(problem.cause))?;
+        let machine = self.machine.clone();
         let place =
-            Place { audience: Audience::new("probe"), workspace, is_trusted: false, wider: Widening::default() };
+            tokio::task::spawn_blocking(move || machine.empty_place()).await.map_err(failed)?.map_err(failed)?;
         let job = Job::Shell { script: "exit 0".into(), workdir: None };
         let launch = Launch { job, env: Vec::new(), has_input: false, has_network: true };
         finish(self.start_in(mode, &place, launch).await?, &[]).await.map(drop)

@@ -76,7 +76,7 @@ impl Programs {
         // Rustup looks for its toolchains under HOME, which for a command is the workspace.
         let rustup = environment.get("RUSTUP_HOME").map(PathBuf::from);
         if let Some(rustup) = rustup.or_else(|| Some(user_home.as_ref()?.join(".rustup"))).filter(|dir| dir.is_dir()) {
-            paths.extend(["toolchains", "settings.toml"].map(|name| rustup.join(name)));
+            paths.extend(["toolchains", "update-hashes", "settings.toml"].map(|name| rustup.join(name)));
             env.push(("RUSTUP_HOME".into(), rustup.display().to_string()));
         }
         let paths = SYSTEM.map(PathBuf::from).into_iter().chain(paths).filter(|path| path.exists()).collect();

@@ -50,7 +50,8 @@ impl View {
 
     pub fn hides(&self, path: &Path) -> bool {
         let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        !path.starts_with(&self.workspace) && self.hidden.iter().any(|hidden| path.starts_with(hidden))
+        let is_own_part_of = |hidden| path.starts_with(&self.workspace) && self.workspace.starts_with(hidden);
+        self.hidden.iter().any(|hidden| path.starts_with(hidden) && !is_own_part_of(hidden))
     }
 
     /// Passes over what is missing or hidden, and what a command could have replaced with a link to somewhere else.

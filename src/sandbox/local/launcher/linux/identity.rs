@@ -101,7 +101,8 @@ pub fn drop_capabilities() -> io::Result<()> {
 
 fn keep_only(kept: CapabilitySet) -> io::Result<()> {
     thread::set_no_new_privs(true)?;
-    Ok(thread::set_capabilities(None, CapabilitySets { effective: kept, permitted: kept, inheritable: kept })?)
+    let sets = CapabilitySets { effective: kept, permitted: kept, inheritable: kept };
+    thread::set_capabilities(None, sets).during("dropping capabilities")
 }
 
 fn become_user(id: u32) -> io::Result<()> {

@@ -8,9 +8,9 @@ use landlock::{
     ABI, Access as _, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, NetPort, PathBeneath, PathFd, Ruleset,
     RulesetAttr, RulesetCreatedAttr, RulesetError, Scope,
 };
-use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 
 use super::mounts::DEVICES;
+use super::open_exactly;
 use crate::sandbox::local::plan::Plan;
 use crate::sandbox::local::view::{Access, View};
 
@@ -55,12 +55,8 @@ pub fn close_sockets_in_read_only_folders(view: &View) {
     let _ = restrict();
 }
 
-/// The paths were free of links when they were judged, so one that has become a link since is left out.
 fn beneath<'a>(
     paths: impl Iterator<Item = (&'a Path, BitFlags<AccessFs>)>,
 ) -> impl Iterator<Item = Result<PathBeneath<OwnedFd>, RulesetError>> {
-    paths.filter_map(|(path, rights)| {
-        let file = openat2(CWD, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS);
-        Some(Ok(PathBeneath::new(file.ok()?, rights)))
-    })
+    paths.filter_map(|(path, rights)| Some(Ok(PathBeneath::new(open_exactly(path).ok()?, rights))))
 }

@@ -6,9 +6,11 @@ mod landlock;
 mod mounts;
 mod namespaces;
 
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::path::Path;
 use std::{fs, io};
 
+use rustix::fs::OFlags;
 use rustix::process::{Resource, geteuid, getpid, set_child_subreaper};
 
 use super::{During, limit, system};
@@ -56,6 +58,14 @@ impl Enclosure {
         system::close_all_on_exec()?;
         filter::apply(plan).during("filtering system calls")
     }
+}
+
+/// A granted path was free of links when it was judged, so one that has appeared since is refused.
+/// This avoids `openat2`, which systemd's `RestrictSUIDSGID` takes away.
+fn open_exactly(path: &Path) -> io::Result<OwnedFd> {
+    let file = rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC, rustix::fs::Mode::empty())?;
+    let is_there = fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd()))? == path;
+    if is_there { Ok(file) } else { Err(io::ErrorKind::NotFound.into()) }
 }
 
 fn threads_on_this_machine() -> Option<u64> {

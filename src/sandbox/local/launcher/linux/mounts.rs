@@ -8,11 +8,12 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use libc::{MOUNT_ATTR_NODEV, MOUNT_ATTR_NOSUID, MOUNT_ATTR_RDONLY};
-use rustix::fs::{CWD, FileType, Mode, OFlags, ResolveFlags, fstat, openat2};
+use rustix::fs::{CWD, FileType, fstat};
 use rustix::mount::{self, MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags, UnmountFlags};
 use rustix::process::{chdir, pivot_root};
 
 use super::identity::StandIn;
+use super::open_exactly;
 use crate::sandbox::local::launcher::{During, system};
 use crate::sandbox::local::plan::Plan;
 use crate::sandbox::local::view::Access;
@@ -76,9 +77,8 @@ fn granted_trees<'a>(plan: &'a Plan, stand_in: Option<&StandIn>) -> io::Result<V
     Ok(trees)
 }
 
-/// The path was free of links when it was judged, so one that has appeared since is refused.
 fn copy(path: &Path) -> io::Result<OwnedFd> {
-    let file = openat2(CWD, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS)?;
+    let file = open_exactly(path)?;
     let whole = OpenTreeFlags::AT_EMPTY_PATH | OpenTreeFlags::AT_RECURSIVE;
     Ok(mount::open_tree(file, "", whole | OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC)?)
 }
