@@ -49,7 +49,10 @@ pub enum Body {
     /// The bot has been added to the chat.
     Joined,
     /// It is bound to a profile that cannot take it.
-    Misrouted { is_for_us: bool, problem: super::Problem },
+    Misrouted {
+        is_for_us: bool,
+        problem: super::Problem,
+    },
     ChatMoved {
         from: ChatId,
         to: ChatId,

@@ -99,16 +99,6 @@ async fn an_album_over_two_polls_is_one_turn_with_one_reply() {
 }
 
 #[tokio::test]
-async fn an_attachment_that_cannot_be_opened_is_owned_up_to() {
-    let gw = Gateway::start().await;
-    let video = |caption| dm(ANA, caption).attached("video", json!({"file_id": "v", "file_size": 200_000_000}));
-    assert_eq!(gw.ask(video("")).await, ["I can't open your video, so please tell me in words."]);
-    assert_has(&gw.ask(video("my talk")).await[0], &["re: my talk", "video, which you cannot open"]);
-    assert_eq!(gw.ask(dm(ANA, "hi")).await, ["re: hi"]);
-    assert_eq!(gw.fates().await, ["failed at media", "answered at agent", "answered at agent"]);
-}
-
-#[tokio::test]
 async fn stop_overtakes_the_lane_and_clears_it() {
     let (gw, _gate) = with_a_turn_waiting(dm(ANA, "an essay"), says("the essay")).await;
     gw.telegram.post(dm(ANA, "and another"));

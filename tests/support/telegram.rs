@@ -4,15 +4,15 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use axum::extract::Path;
+use axum::extract::{FromRequest, Multipart, Path, Request};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use axum::routing::post;
+use axum::routing::{get, post};
 use axum::{Json, Router};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use super::{GROUP, Value, json, merge, serve};
+use super::{GROUP, Value, json, merge, samples, serve};
 
 pub const BOT: &str = "@tour_bot";
 pub const TOKEN_SECRET: &str = "AAStandInTokenForLoopbackOnly000";
@@ -136,6 +136,33 @@ impl Sent {
     }
 }
 
+/// A file that the bot has sent.
+#[derive(Clone, Debug)]
+pub struct Uploaded {
+    /// `photo`, `voice` or `document`.
+    pub kind: String,
+    pub name: String,
+    pub content: Vec<u8>,
+    pub params: Value,
+}
+
+type FormFiles = HashMap<String, (String, Vec<u8>)>;
+
+/// A form's fields, as JSON where they are that, and each of its files with its name.
+pub async fn fields_and_files(mut form: Multipart) -> (Value, FormFiles) {
+    let (mut fields, mut files) = (json!({}), HashMap::new());
+    while let Some(field) = form.next_field().await.unwrap() {
+        let key = field.name().unwrap().to_owned();
+        if let Some(name) = field.file_name().map(str::to_owned) {
+            files.insert(key, (name, field.bytes().await.unwrap().into()));
+        } else {
+            let text = field.text().await.unwrap();
+            fields[key] = serde_json::from_str(&text).unwrap_or(text.into());
+        }
+    }
+    (fields, files)
+}
+
 /// What the server does in the place of a call.
 pub enum Fault {
     Refuse(u16, &'static str, Value),
@@ -165,6 +192,8 @@ struct State {
     sent: HashMap<i64, Vec<Sent>>,
     calls: Vec<(String, Value, Instant)>,
     fault: Option<FaultRule>,
+    files: HashMap<String, Vec<u8>>,
+    uploads: Vec<Uploaded>,
 }
 
 #[derive(Clone)]
@@ -176,13 +205,40 @@ pub struct Telegram {
 
 impl Telegram {
     pub async fn start() -> Self {
-        let state = State { bot: 700_000_001, next_update: 900_000, ..State::default() };
-        let telegram = Self { url: String::new(), state: Arc::new(Mutex::new(state)), news: watch::Sender::new(()) };
-        let server = telegram.clone();
-        let handler = async move |Path((bot, method)): Path<(String, String)>, Json(params)| {
-            server.handle(&bot, &method, params).await
+        static BOTS: std::sync::atomic::AtomicI64 = std::sync::atomic::AtomicI64::new(700_000_000);
+        let state = State {
+            bot: BOTS.fetch_add(10, std::sync::atomic::Ordering::Relaxed),
+            next_update: 900_000,
+            ..State::default()
         };
-        Self { url: serve(Router::new().route("/{bot}/{method}", post(handler))).await, ..telegram }
+        let telegram = Self { url: String::new(), state: Arc::new(Mutex::new(state)), news: watch::Sender::new(()) };
+        telegram.state.lock().files.insert("p".into(), samples::png());
+        let (server, file_server) = (telegram.clone(), telegram.clone());
+        let handler = async move |Path((bot, method)): Path<(String, String)>, request: Request| {
+            let (params, files) = if request.headers()["content-type"].as_bytes().starts_with(b"multipart/") {
+                fields_and_files(Multipart::from_request(request, &()).await.unwrap()).await
+            } else {
+                (Json::from_request(request, &()).await.unwrap().0, HashMap::new())
+            };
+            server.handle(&bot, &method, params, files).await
+        };
+        let download = async move |Path((bot, path)): Path<(String, String)>| file_server.download(&bot, &path);
+        let routes = Router::new().route("/{bot}/{method}", post(handler)).route("/file/{bot}/{*path}", get(download));
+        Self { url: serve(routes).await, ..telegram }
+    }
+
+    /// Keeps a file for the bot to download, and returns its description with `fields` laid over it.
+    pub fn hold(&self, content: impl AsRef<[u8]>, fields: Value) -> Value {
+        let (files, content) = (&mut self.state.lock().files, content.as_ref());
+        let id = format!("f{}", files.len());
+        let mut description = json!({"file_id": id, "file_unique_id": id, "file_size": content.len()});
+        merge(&mut description, fields);
+        files.insert(id, content.to_vec());
+        description
+    }
+
+    pub fn uploads(&self) -> Vec<Uploaded> {
+        self.state.lock().uploads.clone()
     }
 
     pub fn token(&self) -> String {
@@ -284,13 +340,22 @@ impl Telegram {
         self.state.lock().fault = None;
     }
 
-    async fn handle(&self, bot: &str, method: &str, params: Value) -> Response {
+    /// To a rule for `fail`, this is the method `download`.
+    fn download(&self, bot: &str, path: &str) -> Response {
+        if self.fault("download", &Value::Null).is_err() {
+            return (StatusCode::PROXY_AUTHENTICATION_REQUIRED, format!("No /file/{bot}/{path}")).into_response();
+        }
+        let id = path.strip_prefix("files/").filter(|_| bot == format!("bot{}", self.token()));
+        id.and_then(|id| self.state.lock().files.get(id).cloned()).ok_or(StatusCode::NOT_FOUND).into_response()
+    }
+
+    async fn handle(&self, bot: &str, method: &str, params: Value, files: FormFiles) -> Response {
         let method = method.to_lowercase();
         self.state.lock().calls.push((method.clone(), params.clone(), Instant::now()));
         let answer = match method.as_str() {
             _ if bot != format!("bot{}", self.token()) => Err(Fault::refuse(401, "Unauthorized")),
             "getupdates" => self.poll(&params).await,
-            _ => self.fault(&method, &params).and_then(|()| self.call(&method, params)),
+            _ => self.fault(&method, &params).and_then(|()| self.call(&method, params, files)),
         };
         match answer {
             Ok(result) => Json(json!({"ok": true, "result": result})).into_response(),
@@ -327,7 +392,7 @@ impl Telegram {
         }
     }
 
-    fn call(&self, method: &str, params: Value) -> Result<Value, Fault> {
+    fn call(&self, method: &str, params: Value, files: FormFiles) -> Result<Value, Fault> {
         match method {
             "getme" => {
                 let mut me = self.bot_user();
@@ -344,6 +409,13 @@ impl Telegram {
                     .for_each(|sent| sent.params["reply_markup"] = Value::Null);
                 Ok(json!(true))
             }
+            "getfile" => match params["file_id"].as_str().filter(|id| self.state.lock().files.contains_key(*id)) {
+                Some(id) => Ok(json!({"file_id": id, "file_unique_id": id, "file_path": format!("files/{id}")})),
+                None => Err(Fault::refuse(400, "Bad Request: invalid file_id")),
+            },
+            "sendphoto" | "sendvoice" | "senddocument" => {
+                self.state.lock().upload(method.trim_start_matches("send"), params, files)
+            }
             "sendmessage" | "editmessagetext" => self.state.lock().put(method == "editmessagetext", params),
             _ => Err(Fault::refuse(404, "Not Found: method not found")),
         }
@@ -354,6 +426,16 @@ impl State {
     /// Telegram numbers messages per chat.
     fn number_in(&mut self, chat: i64) -> i64 {
         *self.numbers.entry(chat).and_modify(|number| *number += 1).or_insert(1)
+    }
+
+    /// The file is the field itself, or the part that the field names.
+    fn upload(&mut self, kind: &str, params: Value, mut files: FormFiles) -> Result<Value, Fault> {
+        let part = params[kind].as_str().and_then(|value| value.strip_prefix("attach://")).unwrap_or(kind);
+        let file = files.remove(part).filter(|(_, content)| !content.is_empty());
+        let (name, content) = file.ok_or(Fault::refuse(400, "Bad Request: file must be non-empty"))?;
+        let to = params["chat_id"].as_i64().unwrap();
+        self.uploads.push(Uploaded { kind: kind.into(), name, content, params });
+        Ok(json!({"message_id": self.number_in(to), "date": jiff::Timestamp::now().as_second(), "chat": chat(to)}))
     }
 
     fn put(&mut self, is_edit: bool, params: Value) -> Result<Value, Fault> {

@@ -7,6 +7,7 @@ mod service;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::multipart::{Form, Part};
 use serde_json::{Value, json};
 
@@ -45,7 +46,9 @@ impl Studio {
         let text = match self.transcription.way()? {
             Way::Program(program) => String::from_utf8_lossy(&program.run(name, &audio, "txt").await?).into_owned(),
             Way::Server(server) => {
-                let file = Part::bytes(audio).file_name(name.to_owned());
+                let media_type = mime_guess::from_path(name).first_raw().unwrap_or("application/octet-stream");
+                let headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static(media_type))]);
+                let file = Part::bytes(audio).file_name(name.to_owned()).headers(headers);
                 let form = Form::new().text("model", server.endpoint.name.clone()).part("file", file);
                 let answer = server.post(caller, "audio/transcriptions", |request| request.multipart(form)).await?;
                 string_at(&answer, "/text")?

@@ -73,7 +73,9 @@ pub fn decode(update: &Value, me: &Me) -> Inbound {
     if let Some(press) = Some(wire).filter(|_| kind == "callback_query").and_then(|query| press(query, me)) {
         return press;
     }
-    if let Some(joined) = Some(wire).filter(|_| kind == "my_chat_member").and_then(|change| joined(change, &by_update, me)) {
+    if let Some(joined) =
+        Some(wire).filter(|_| kind == "my_chat_member").and_then(|change| joined(change, &by_update, me))
+    {
         return joined;
     }
     match (kind, Message::deserialize(wire)) {
@@ -101,7 +103,9 @@ fn joined(change: &Value, key: &str, me: &Me) -> Option<Inbound> {
     let is_in = |member: &Value| !matches!(member["status"].as_str(), Some("left" | "kicked"));
     let is_group = matches!(change["chat"]["type"].as_str(), Some("group" | "supergroup"));
     let notice = serde_json::json!({"message_id": 0, "chat": change["chat"], "from": change["from"]});
-    let notice = Message::deserialize(&notice).ok().filter(|_| is_group && is_in(&change["new_chat_member"]) && !is_in(&change["old_chat_member"]))?;
+    let notice = Message::deserialize(&notice)
+        .ok()
+        .filter(|_| is_group && is_in(&change["new_chat_member"]) && !is_in(&change["old_chat_member"]))?;
     Some(notice.inbound(key.to_owned(), Body::Joined, me))
 }
 
