@@ -1,5 +1,5 @@
 # Every key of config.yaml, which lives in TALARIA_HOME (~/.talaria unless set). All of it is optional.
-# Values are the defaults unless marked as examples. ${NAME} is filled in from .env. Restart after an edit.
+# Values are the defaults unless marked as examples. ${NAME} is filled in from .env. An edit applies within two seconds.
 
 # With no `model`, the first provider whose key is set is used with its usual model. docs/models.md lists them.
 model:                                # an example
@@ -70,8 +70,16 @@ terminal:
   timeout: 120                        # seconds until a command moves to the background
   max_seconds: 86400                  # until it is killed
   max_background: 8                   # commands at once, for each person or group
-  max_memory_mb: 4096                 # for a local command and all that it starts
+  max_memory_mb: 4096                 # for a local command and all that it starts, or a container
   max_processes: 512                  # likewise; threads count
+  # The rest is for the other backends, and its values are examples. See docs/backends.md.
+  idle_seconds: 600                   # until an unused container or cloud sandbox is let go
+  ssh: {host: build.example.com, user: bot, port: 22, key_file: ~/.ssh/id_ed25519, config_file: ~/.ssh/config, folder: ~/talaria}
+  docker: {image: "python:3.13", program: docker, network: true, limits: true}          # podman too
+  singularity: {image: /srv/python.sif, program: apptainer, network: true, limits: true}
+  daytona: {image: "python:3.13", api_url: "https://api.daytona.com"}
+  modal: {image: "python:3.13", python: python3}
+  vercel_sandbox: {image: my-image, api_url: "https://vercel.com/api"}
 
 # Unless `search` says, the first that .env sets up is used: BRAVE_SEARCH_API_KEY, TAVILY_API_KEY or SEARXNG_URL.
 # With none of them it is DuckDuckGo, which needs no key.
@@ -79,28 +87,62 @@ web:                                  # an example
   search: searxng                     # or brave, tavily, duckduckgo
   search_url: http://127.0.0.1:8888   # only where the service has no usual address; it may be a private one
 
+# Each of the three services is off until it has either a model's `name` or a `command`. See docs/media.md.
+media:
+  max_download_mb: 20                 # Telegram gives bots nothing larger
+  max_upload_mb: 50
+  vision: true                        # an example; unset, the catalogue says whether the model sees images
+  transcription:                      # an example
+    provider: openai                  # the default, unless there is a base_url
+    name: gpt-transcribe
+    base_url: https://api.openai.com/v1
+    api_key_env: OPENAI_API_KEY
+    price: 0.01                       # dollars a call; unset, 0.01 here, 0.02 for speech and 0.10 for images
+    command: []                       # in the place of all the above, a program and its arguments
+  speech:                             # an example, with the same keys
+    command: [espeak-ng, --stdin, -w, "{output}"]
+  voice: alloy                        # for a speech endpoint
+  images:                             # an example, with the same keys
+    name: gpt-image-2.6-flare
+
 timezone: Europe/Berlin               # an example; unset, it is this machine's
 
 # Owners are admitted in private without being listed. With none, the daemon prints a link that fills this in.
 owners: ["telegram:1001"]             # an example
+
+accept_tasks_from: []                 # profiles that may hand this one a task
 
 limits:
   concurrent_turns: 64
   messages_per_minute: 20             # turns per person; more are delayed, never dropped
   steps_per_turn: 40                  # model calls before a turn is ended
   observed_messages: 50               # group messages kept as context for the next mention
+  bot_hops: 4                         # messages from listed bots that are heard in a row, with no person between
   context_tokens: 200000              # the most of a larger window that is used
 
 platforms:
   telegram:                           # the token is TELEGRAM_BOT_TOKEN in .env, which alone turns Telegram on
-    dm_policy: allowlist              # or disabled
+    dm_policy: allowlist              # or pairing, disabled, or open with TELEGRAM_ALLOW_ALL_USERS=true in .env
     allow_from: [1002]                # an example; `talaria why` shows the id of whoever was refused
-    group_policy: allowlist           # or disabled
+    group_policy: allowlist           # the same four
     group_allow_from: [-1001234567890] # an example; admits these groups, and their members within them
     require_mention: true             # false answers every message in a group
+    wake_words: []                    # words or phrases that count as a mention
+    allow_bots: []                    # other bots that are heard
+    groups:                           # an example; admits a group, and says how it differs
+      - id: -1009876543210
+        require_mention: false
+        wake_words: [chef]
+        allow_from: [1002]            # beside owners, only these are answered there; the rest are observed
+        persona: You are a cook.      # in the place of SOUL.md
+        model: some-model             # as /model takes it
+        tools: [memory, web_*]        # the only ones that may be used there
+    bindings:                         # an example; this bot fronts another profile where all that is named matches
+      - {profile: poet, chat: -1001234567890, topic: 7, sender: 1002}
+    via: null                         # in the fronted profile, the name of the one that has the bot
     api_url: https://api.telegram.org
     sends_per_second: 30              # for the whole bot; the pace in each chat scales with it
     poll_seconds: 30                  # lower it if something between you and Telegram cuts idle connections
 
-http:
+http:                                 # in the default profile only
   listen: 127.0.0.1:8642              # serves /healthz

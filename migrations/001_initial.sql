@@ -188,3 +188,28 @@ CREATE TABLE decisions (
 CREATE INDEX decisions_by_turn ON decisions (turn);
 CREATE INDEX decisions_pending ON decisions (id) WHERE outcome = 'pending';
 CREATE INDEX decisions_standing ON decisions (chat) WHERE stands = 1;
+
+-- People and groups that have asked to be let in.
+CREATE TABLE admissions (
+    platform    TEXT NOT NULL,
+    is_group    INTEGER NOT NULL,
+    id          TEXT NOT NULL,
+    name        TEXT NOT NULL,
+    place       TEXT NOT NULL,              -- JSON
+    code        TEXT NOT NULL UNIQUE,
+    is_approved INTEGER,                    -- none while it waits
+    asked_at    INTEGER NOT NULL,
+    PRIMARY KEY (platform, is_group, id)
+);
+
+-- Accounts that share the audience of another account of the same person.
+CREATE TABLE links (
+    person TEXT PRIMARY KEY,
+    first  TEXT NOT NULL
+);
+
+CREATE TABLE link_offers (
+    person TEXT PRIMARY KEY,
+    other  TEXT NOT NULL,
+    at     INTEGER NOT NULL
+);

@@ -64,7 +64,7 @@ impl Agent {
             Some(prompt) => prompt,
             None => prompt::build(self, caller, &choice).await?,
         };
-        let route = Route { choice, ..Route::new(caller.clone(), Purpose::Turn) };
+        let route = Route { choice: choice.or(&caller.overrides), ..Route::new(caller.clone(), Purpose::Turn) };
         let (room, summary) = (self.room(&route, &view).await.usual, view.summary.as_deref().map_or(0, tokens_in));
         let mut fill = Fill {
             room,

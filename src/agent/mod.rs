@@ -44,6 +44,8 @@ pub struct Submission<'a> {
     pub origin: Inbound,
     /// Empty when the turn is being resumed.
     pub input: Vec<Said>,
+    /// They commit with the input, and so exactly once.
+    pub changes: Vec<Change>,
     pub progress: &'a dyn Progress,
 }
 

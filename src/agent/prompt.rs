@@ -21,8 +21,12 @@ pub async fn build(agent: &Agent, caller: &Caller, choice: &ModelChoice) -> stor
         ChatKind::Private => IN_PRIVATE,
         ChatKind::Group => IN_A_GROUP,
     };
-    let system = format!("{}\n\n{setting}{}", agent.persona, listed(&agent.store.notes(&caller.audience).await?));
-    Ok(Prompt { system, tools: agent.tools.specs().to_vec(), basis: basis(agent, choice) })
+    let system = format!(
+        "{}\n\n{setting}{}",
+        caller.overrides.persona.as_ref().unwrap_or(&agent.persona),
+        listed(&agent.store.notes(&caller.audience).await?)
+    );
+    Ok(Prompt { system, tools: agent.tools.specs_for(caller), basis: basis(agent, caller, choice) })
 }
 
 pub fn tokens(prompt: &Prompt) -> u32 {
@@ -33,9 +37,9 @@ pub fn without_notes(system: &str) -> &str {
     system.split_once(NOTES).map_or(system, |(before, _)| before)
 }
 
-pub fn basis(agent: &Agent, choice: &ModelChoice) -> u64 {
+pub fn basis(agent: &Agent, caller: &Caller, choice: &ModelChoice) -> u64 {
     let mut hasher = DefaultHasher::new();
-    (&agent.persona, &choice.model).hash(&mut hasher);
+    (&agent.persona, &caller.overrides, &choice.model).hash(&mut hasher);
     agent.tools.specs().iter().for_each(|tool| (&tool.name, &tool.description, &tool.parameters).hash(&mut hasher));
     hasher.finish()
 }

@@ -22,10 +22,17 @@ pub struct Turn<'a> {
 
 impl<'a> Turn<'a> {
     pub async fn open(agent: &'a Agent, submission: Submission<'a>) -> store::Result<Self> {
-        let Submission { turn: id, lease, caller, job, origin, input, progress } = submission;
+        let Submission { turn: id, lease, caller, job, origin, input, mut changes, progress } = submission;
         let (conversation, transcript) = agent.store.open_conversation(&lease, &caller.audience).await?;
         let store::Transcript { prompt, view, choice, entries, mut overheard, .. } = transcript;
-        let route = Route { choice, purpose: Purpose::Turn, conversation, caller, job, max_output: u32::MAX };
+        let route = Route {
+            choice: choice.or(&caller.overrides),
+            purpose: Purpose::Turn,
+            conversation,
+            caller,
+            job,
+            max_output: u32::MAX,
+        };
         let prompt = prompt.unwrap_or_default();
         let mut turn = Self {
             agent,
@@ -41,8 +48,7 @@ impl<'a> Turn<'a> {
             origin,
         };
 
-        let mut changes = Vec::new();
-        if turn.prompt.basis != prompt::basis(agent, &turn.route.choice) {
+        if turn.prompt.basis != prompt::basis(agent, &turn.route.caller, &turn.route.choice) {
             changes.extend(turn.rewritten(View { room: None, ..turn.view.clone() }).await?);
         }
         overheard.retain(|remark| input.last().is_some_and(|said| remark.message < said.message));

@@ -23,7 +23,7 @@ pub struct Options {
 }
 
 struct Chat {
-    gateway: Gateway,
+    gateway: Arc<Gateway>,
     terminal: Arc<Terminal>,
     /// Without it, whatever needs approval is denied.
     can_reply: bool,
@@ -34,9 +34,7 @@ pub async fn run(home: &Home, options: Options) -> Result<ExitCode, Problem> {
     let profile = daemon::load(home)?;
     let (_held, id) = Lock::terminal(home.dir())?;
     let terminal = Arc::new(Terminal { chat: id });
-    let gateway =
-        Gateway::start(&profile, &Parts::of(&profile)?, vec![(PlatformName::new(terminal::NAME), terminal.clone())])
-            .await?;
+    let gateway = Gateway::at_terminal(&profile, &Parts::of(&profile)?, terminal.clone()).await?;
     let chat = Chat { gateway, terminal, can_reply: options.query.is_none() };
     chat.wait().await?;
     if let Some(query) = options.query {
@@ -82,7 +80,7 @@ impl Chat {
     }
 
     async fn send(&self, text: String) -> Result<(), Problem> {
-        Ok(self.gateway.pipeline.accept(&AccountId::new(terminal::NAME), vec![self.terminal.typed(text)]).await?)
+        Ok(self.gateway.accept(&AccountId::new(terminal::NAME), vec![self.terminal.typed(text)]).await?)
     }
 
     /// Waits until the next word is the person's, and says whether Ctrl-C cut that short.

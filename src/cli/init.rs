@@ -6,7 +6,7 @@ use secrecy::SecretString;
 use serde_json::{Value, json};
 
 use super::{doctor, print, prompts};
-use crate::config::{Home, HttpUrl, IdList, ModelSettings, Profile, Zone};
+use crate::config::{Home, HttpUrl, IdList, ModelSettings, Profile, Template, Zone};
 use crate::daemon::{self, Lock, Parts};
 use crate::message::Problem;
 use crate::model::{Endpoint, Vendor};
@@ -16,9 +16,12 @@ use crate::platform::telegram;
 const OTHER_KEY: &str = "MODEL_API_KEY";
 const LATER: &str = "(later)";
 
-/// With any flag, or without a terminal, nothing is asked. A key or token that is in the environment is used and saved.
+/// With any flag but --template, or without a terminal, nothing is asked. A key or token that is in the environment is used and saved.
 #[derive(clap::Args, Default, PartialEq)]
 pub struct Options {
+    /// Start from assistant, group-bot or scheduler
+    #[arg(long)]
+    template: Option<String>,
     /// anthropic, openai, gemini, openrouter, ollama, custom, ...
     #[arg(long)]
     provider: Option<String>,
@@ -42,8 +45,17 @@ pub struct Options {
     owner: Vec<String>,
 }
 
-pub async fn run(home: &Home, options: Options) -> Result<ExitCode, Problem> {
+pub async fn run(home: &Home, mut options: Options) -> Result<ExitCode, Problem> {
     home.create()?;
+    if let Some(name) = options.template.take() {
+        match Template::named(&name)? {
+            [template] if home.is_untouched() => template.write_to(home.dir(), "")?,
+            _ => {
+                let cause = "a template goes only into one profile whose config and persona are still untouched";
+                return Err(Problem::new(cause, format!("run `talaria profile create NAME --template {name}`")));
+            }
+        }
+    }
     let mut profile = daemon::load(home)?;
     if options == Options::default() && prompts::is_possible() {
         ask_for_model(&mut profile).await?;
@@ -52,8 +64,8 @@ pub async fn run(home: &Home, options: Options) -> Result<ExitCode, Problem> {
     } else {
         follow(&mut profile, options).await?;
     }
-    let next = if Lock::is_daemon_running(home.dir()) {
-        "Restart the daemon to use them"
+    let next = if Lock::is_daemon_running(home.root()) {
+        "The daemon takes them up by itself"
     } else {
         "Start the bot with `talaria run`"
     };

@@ -10,8 +10,9 @@ use crate::message::Problem;
 pub async fn run(home: &Home) -> Result<ExitCode, Problem> {
     home.create()?;
     let lock = Lock::daemon(home.dir())?;
-    if prompts::is_possible() {
+    // With other profiles about, the default one may be empty on purpose.
+    if prompts::is_possible() && home.profiles().len() == 1 {
         init::ask_for_what_is_missing(home).await?;
     }
-    daemon::run(daemon::load(home)?, lock).await.map(|()| ExitCode::SUCCESS)
+    daemon::run(home.clone(), lock).await.map(|()| ExitCode::SUCCESS)
 }

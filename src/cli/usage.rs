@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use jiff::{Span, Timestamp};
 use serde_json::json;
 
-use super::{existing_store, print};
+use super::{Scope, existing_store, print};
 use crate::config::Home;
 use crate::message::Problem;
 use crate::message::text::short_count;
@@ -22,6 +22,8 @@ pub struct Options {
     /// One JSON object a line
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    scope: Scope,
 }
 
 fn grouping(name: &str) -> Result<Grouping, String> {
@@ -29,26 +31,34 @@ fn grouping(name: &str) -> Result<Grouping, String> {
     found.ok_or_else(|| format!("usage is grouped by {}", Grouping::ALL.map(Grouping::name).join(", ")))
 }
 
-pub async fn run(home: &Home, Options { days, by, json }: Options) -> Result<ExitCode, Problem> {
+pub async fn run(home: &Home, options: Options) -> Result<ExitCode, Problem> {
+    for home in options.scope.profiles(home) {
+        show(&home, &options).await?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn show(home: &Home, &Options { days, ref by, json, ref scope }: &Options) -> Result<(), Problem> {
     let (store, zone) = existing_store(home)?;
     let since = zone.to_datetime(Timestamp::now()).date().saturating_sub(Span::new().days(days - 1)).to_string();
     let mut tables = Vec::new();
-    for by in if by.is_empty() { vec![Grouping::Person, Grouping::Model, Grouping::Day] } else { by } {
+    for by in if by.is_empty() { vec![Grouping::Person, Grouping::Model, Grouping::Day] } else { by.clone() } {
         let rows = store.usage(by, UsageFilter { since: since.clone(), ..UsageFilter::default() }).await?;
         if json {
-            rows.iter().for_each(|row| print(as_json(by, row)));
+            rows.iter().for_each(|row| print(scope.labelled(as_json(by, row), home)));
         } else if !rows.is_empty() {
             tables.push(table(by, &rows));
         }
     }
     if !json {
+        scope.announce(home);
         print(if tables.is_empty() {
             format!("There is no usage to show since {since}.")
         } else {
             tables.join("\n\n")
         });
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 fn as_json(by: Grouping, row: &UsageRow) -> serde_json::Value {

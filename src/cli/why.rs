@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use jiff::tz::TimeZone;
 
-use super::{existing_store, print};
+use super::{Scope, existing_store, print, profile};
 use crate::config::Home;
 use crate::daemon::Lock;
 use crate::message::{ChatId, Fate, Problem, UserId};
@@ -27,33 +27,38 @@ pub struct Options {
     /// One JSON object a line, oldest first
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    scope: Scope,
 }
 
 fn fate(name: &str) -> Result<Fate, String> {
     Fate::named(name).ok_or_else(|| format!("the fates are {}", Fate::ALL.map(Fate::name).join(", ")))
 }
 
-pub async fn run(home: &Home, Options { last, chat, sender, fate, json }: Options) -> Result<ExitCode, Problem> {
-    let (store, zone) = existing_store(home)?;
+pub async fn run(home: &Home, Options { last, chat, sender, fate, json, scope }: Options) -> Result<ExitCode, Problem> {
     // Owners are written `telegram:1001`, so people type that here too.
     let bare = |id: String| id.split_once(':').map_or(id.clone(), |(_, id)| id.to_owned());
-    let rows = store
-        .fates(FateFilter {
-            chat: chat.map(bare).map(ChatId::new),
-            sender: sender.map(bare).map(UserId::new),
-            fate,
-            last,
-        })
-        .await?;
-    for row in &rows {
-        print(if json { serde_json::json!(row).to_string() } else { in_words(row, &zone) });
-    }
-    if !json {
+    let filter =
+        FateFilter { chat: chat.map(bare).map(ChatId::new), sender: sender.map(bare).map(UserId::new), fate, last };
+    let mut objects = Vec::new();
+    for home in scope.profiles(home) {
+        let (store, zone) = existing_store(&home)?;
+        let rows = store.fates(filter.clone()).await?;
+        if json {
+            objects.extend(rows.iter().map(|row| (row.time, scope.labelled(serde_json::json!(row), &home))));
+            continue;
+        }
+        scope.announce(&home);
+        rows.iter().for_each(|row| print(in_words(row, &zone)));
         if rows.is_empty() {
             print("There are no messages to show.");
         }
-        explain_absence(home, &store).await?;
+        explain_absence(&home, &store).await?;
     }
+    if scope.all {
+        objects.sort_by_key(|(time, _)| *time);
+    }
+    objects.iter().for_each(|(_, object)| print(object));
     Ok(ExitCode::SUCCESS)
 }
 
@@ -70,8 +75,12 @@ fn in_words(FateRow { time, platform, chat, sender, fate, stage, reason, fix }: 
 
 /// A message that never arrived has no row, so this says what may be keeping messages away.
 async fn explain_absence(home: &Home, store: &Store) -> Result<(), Problem> {
-    if !Lock::is_daemon_running(home.dir()) {
+    if !Lock::is_daemon_running(home.root()) {
         print("\nThe daemon is not running, so nothing new arrives. Start it with `talaria run`.");
+        return Ok(());
+    }
+    if !Lock::is_served(home.dir()) {
+        print(format!("\nNothing new arrives, since this profile is {}.", profile::state(home)));
         return Ok(());
     }
     for health in store.health().await? {

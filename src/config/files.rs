@@ -30,12 +30,12 @@ pub fn read_text(path: &Path) -> Result<String, Problem> {
 }
 
 /// A crash leaves the old text or the new, never a mixture.
-pub fn replace_text(path: &Path, text: &str) -> Result<(), Problem> {
+pub fn replace(path: &Path, content: impl AsRef<[u8]>) -> Result<(), Problem> {
     // People keep these files in a dotfiles repository and link to them.
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let draft = path.with_added_extension("new");
     let mut file = private_file(&draft)?;
-    let written = file.set_len(0).and_then(|()| file.write_all(text.as_bytes())).and_then(|()| file.sync_all());
+    let written = file.set_len(0).and_then(|()| file.write_all(content.as_ref())).and_then(|()| file.sync_all());
     written.and_then(|()| fs::rename(&draft, &path)).map_err(|error| unwritable(&path, &error))
 }
 

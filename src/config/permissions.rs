@@ -8,7 +8,7 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::values::{one_of, text_values};
+use super::values::{given, one_of, text_values};
 use super::{Flag, IdList};
 use crate::message::Role;
 
@@ -43,11 +43,6 @@ pub struct Rule {
     pub person: Option<IdList>,
     #[serde(default, deserialize_with = "given")]
     pub chat: Option<IdList>,
-}
-
-/// A key that is there and left blank must not widen a rule to everyone.
-fn given<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(value: D) -> Result<Option<T>, D::Error> {
-    T::deserialize(value).map(Some)
 }
 
 impl FromStr for Role {

@@ -1,78 +1,10 @@
-//! The home folder, and a profile as its files describe it.
+//! A profile as its files describe it. It inherits nothing from any other.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::{ConfigFile, Keys, Secrets, Settings, files};
+use super::home::FIRST_PERSONA;
+use super::{ConfigFile, Home, Keys, Secrets, Settings, files, yaml};
 use crate::message::{Problem, ProfileName};
-
-const FIRST_CONFIG: &str = "# talaria's settings. config.example.yaml in its repository shows every key.\n";
-const FIRST_PERSONA: &str =
-    "You are Talaria, a helpful assistant. Be direct, warm and brief. Say so when you are unsure.\n";
-
-/// The process environment, read once at start-up and handed to whoever may see it.
-#[derive(Clone, Default)]
-pub struct Environment(HashMap<String, String>);
-
-impl Environment {
-    pub fn of_process() -> Self {
-        let variables =
-            std::env::vars_os().filter_map(|(key, value)| key.into_string().ok().zip(value.into_string().ok()));
-        Self(variables.collect())
-    }
-
-    pub fn get(&self, key: &str) -> Option<&str> {
-        self.0.get(key).map(String::as_str).filter(|value| !value.is_empty())
-    }
-
-    pub(super) fn variables(&self) -> impl Iterator<Item = (String, String)> {
-        self.0.clone().into_iter()
-    }
-}
-
-#[derive(Clone)]
-pub struct Home {
-    dir: PathBuf,
-    environment: Environment,
-}
-
-impl Home {
-    pub fn locate(environment: Environment) -> Result<Self, Problem> {
-        let dir = environment.get("TALARIA_HOME").map(PathBuf::from);
-        let dir = dir.or_else(|| Some(std::env::home_dir()?.join(".talaria")));
-        let dir = dir.ok_or_else(|| Problem::new("this user has no home folder", "set TALARIA_HOME"))?;
-        Ok(Self { dir, environment })
-    }
-
-    /// A home that sees nothing of the process environment.
-    pub fn at(dir: impl Into<PathBuf>) -> Self {
-        Self { dir: dir.into(), environment: Environment::default() }
-    }
-
-    pub fn dir(&self) -> &Path {
-        &self.dir
-    }
-
-    pub fn database(&self) -> PathBuf {
-        self.dir.join("state.db")
-    }
-
-    /// Creates whatever is missing.
-    pub fn create(&self) -> Result<(), Problem> {
-        files::create_private_dir(&self.dir)?;
-        for (name, text) in [("config.yaml", FIRST_CONFIG), ("SOUL.md", FIRST_PERSONA)] {
-            if !self.dir.join(name).exists() {
-                files::replace_text(&self.dir.join(name), text)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// The profile that is the home itself, and the only one to see the process environment.
-    pub fn default_profile(&self, keys: &Keys) -> Result<Profile, Problem> {
-        Profile::load(ProfileName::new("default"), &self.dir, &self.environment, keys)
-    }
-}
 
 /// Why a part of a profile cannot be built.
 #[derive(Debug)]
@@ -104,22 +36,42 @@ impl From<SetupError> for Problem {
 pub struct Profile {
     pub name: ProfileName,
     pub dir: PathBuf,
+    /// `TALARIA_HOME`, which holds every profile.
+    pub root: PathBuf,
     pub file: ConfigFile,
     pub settings: Settings,
     pub secrets: Secrets,
     pub persona: String,
 }
 
-impl Profile {
-    fn load(name: ProfileName, dir: &Path, environment: &Environment, keys: &Keys) -> Result<Self, Problem> {
-        let secrets = Secrets::load(&name, dir.join(".env"), environment)?;
-        let file = ConfigFile::load(dir.join("config.yaml"), keys, &secrets)?;
-        let settings = file.section(&[])?.unwrap_or_default();
-        let persona = files::read_text(&dir.join("SOUL.md"))?;
-        let persona = if persona.trim().is_empty() { FIRST_PERSONA } else { &persona }.trim().to_owned();
-        Ok(Self { name, dir: dir.to_owned(), file, settings, secrets, persona })
+impl Home {
+    pub fn profile(&self, keys: &Keys) -> Result<Profile, Problem> {
+        self.profile_with(keys, yaml::read(&self.dir().join("config.yaml"))?)
     }
 
+    /// As it would be if its config were `config`.
+    pub fn profile_with(&self, keys: &Keys, config: String) -> Result<Profile, Problem> {
+        let secrets = Secrets::load(self)?;
+        let file = ConfigFile::parse(self.dir().join("config.yaml"), config, keys, &secrets)?;
+        if !self.is_default() && file.section::<serde::de::IgnoredAny>(&["http"])?.is_some() {
+            return Err(file.blame(&["http"], "only the default profile has this; remove it"));
+        }
+        let settings = file.section(&[])?.unwrap_or_default();
+        let persona = files::read_text(&self.dir().join("SOUL.md"))?;
+        let persona = if persona.trim().is_empty() { FIRST_PERSONA } else { &persona }.trim().to_owned();
+        Ok(Profile {
+            name: self.name().clone(),
+            dir: self.dir().into(),
+            root: self.root().into(),
+            file,
+            settings,
+            secrets,
+            persona,
+        })
+    }
+}
+
+impl Profile {
     pub fn database(&self) -> PathBuf {
         self.dir.join("state.db")
     }

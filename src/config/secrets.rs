@@ -1,27 +1,57 @@
 //! A profile's secret scope: the only way to read a secret.
 
 use std::collections::HashMap;
+use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use secrecy::{ExposeSecret, SecretString};
 
-use super::{Environment, dotenv, files, mask};
+use super::vault::Vault;
+use super::{Flag, Home, dotenv, files, mask};
 use crate::message::{Problem, ProfileName};
 
 #[derive(Clone)]
 pub struct Secrets {
     profile: ProfileName,
+    init: String,
     file: PathBuf,
+    vault: Vault,
     values: HashMap<String, SecretString>,
 }
 
 impl Secrets {
-    /// The file wins over `beneath`. A blank value counts as none, since that is how templates leave them.
-    pub(super) fn load(profile: &ProfileName, file: PathBuf, beneath: &Environment) -> Result<Self, Problem> {
-        let own = entries(&file, &files::read_text(&file)?)?.into_iter().map(|entry| (entry.key, entry.value));
-        let values = beneath.variables().chain(own).filter(|(_, value)| !value.trim().is_empty());
+    /// `.env` wins over the vault, and that over the process environment, which only the default profile sees. A blank
+    /// value counts as none, since that is how templates leave them.
+    pub fn load(home: &Home) -> Result<Self, Problem> {
+        let (file, vault) = (home.dir().join(".env"), Vault::of(home));
+        let (sealed, plain) =
+            (entries(&vault.file, vault.read()?.expose_secret())?, entries(&file, &files::read_text(&file)?)?);
+        // Most of the rest are ids and addresses, which fixes need to name.
+        let is_called_secret = |entry: &&dotenv::Entry| is_secret_like(&entry.key);
+        sealed.iter().chain(plain.iter().filter(is_called_secret)).for_each(|entry| mask::remember(entry.value.trim()));
+        let own = sealed.into_iter().chain(plain).map(|entry| (entry.key, entry.value));
+        let values = home
+            .environment
+            .variables()
+            .filter(|_| home.is_default())
+            .chain(own)
+            .filter(|(_, value)| !value.trim().is_empty());
         let values = values.map(|(key, value)| (key, value.trim().into())).collect();
-        Ok(Self { profile: profile.clone(), file, values })
+        Ok(Self { profile: home.name().clone(), init: home.command("init"), file, vault, values })
+    }
+
+    pub fn is_on(&self, key: &str) -> bool {
+        self.for_config(key).is_some_and(|value| value == "1" || value.parse() == Ok(Flag(true)))
+    }
+
+    pub fn digest(&self, digest: &mut impl Hasher) {
+        let mut values: Vec<_> = self.values.iter().map(|(key, value)| (key, value.expose_secret())).collect();
+        values.sort();
+        values.hash(digest);
+    }
+
+    pub fn vault(&self) -> &Vault {
+        &self.vault
     }
 
     pub fn has(&self, key: &str) -> bool {
@@ -39,16 +69,14 @@ impl Secrets {
                 self.values.keys().filter(is_like).min().map(|name| format!(" (but has {name})")).unwrap_or_default();
             Problem::new(
                 format!("profile {} has no {key}{like}", self.profile),
-                format!("run `talaria init`, or add {key}=... to {}", self.file.display()),
+                format!("run `{}`, or add {key}=... to {}", self.init, self.file.display()),
             )
         })
     }
 
-    /// For `${KEY}` in the config. Most such values are ids and addresses, which fixes need to name, so only those
-    /// that are called secrets are masked.
     pub(super) fn for_config(&self, key: &str) -> Option<&str> {
         let value = self.values.get(key)?.expose_secret();
-        if ["KEY", "TOKEN", "SECRET", "PASS"].iter().any(|word| key.to_uppercase().contains(word)) {
+        if is_secret_like(key) {
             mask::remember(value);
         }
         Some(value)
@@ -59,15 +87,65 @@ impl Secrets {
         self.values.insert(key.to_owned(), value);
     }
 
-    /// Writes one secret to the file, keeping its other lines.
+    /// Writes a secret that has been set to wherever it is kept, or else to `.env`.
     pub fn save(&self, key: &str) -> Result<(), Problem> {
-        let text = files::read_text(&self.file)?;
-        let mut old = entries(&self.file, &text)?;
-        old.retain(|entry| entry.key == key);
-        let kept = text.lines().enumerate().filter(|(n, _)| !old.iter().any(|entry| entry.lines.contains(n)));
-        let kept: String = kept.flat_map(|(_, line)| [line, "\n"]).collect();
-        files::replace_text(&self.file, &format!("{kept}{}\n", dotenv::line(key, self.require(key)?.expose_secret())))
+        let value = self.require(key)?;
+        if self.stored()?.contains(&(key.to_owned(), "secrets.age")) {
+            return self.seal(key, &value);
+        }
+        files::replace(&self.file, with_entry(&self.file, &files::read_text(&self.file)?, key, Some(&value))?)
     }
+
+    /// Puts a secret in the vault, and takes it out of `.env`, which would hide it.
+    pub fn seal(&self, key: &str, value: &SecretString) -> Result<(), Problem> {
+        self.vault.write(&with_entry(&self.vault.file, self.vault.read()?.expose_secret(), key, Some(value))?)?;
+        self.remove_from_file(key)
+    }
+
+    pub fn remove(&self, key: &str) -> Result<(), Problem> {
+        if self.vault.file.exists() {
+            self.vault.write(&with_entry(&self.vault.file, self.vault.read()?.expose_secret(), key, None)?)?;
+        }
+        self.remove_from_file(key)
+    }
+
+    /// Names, each with the file that holds it.
+    pub fn stored(&self) -> Result<Vec<(String, &'static str)>, Problem> {
+        let sealed = entries(&self.vault.file, self.vault.read()?.expose_secret())?
+            .into_iter()
+            .map(|entry| (entry.key, "secrets.age"));
+        let mut stored: Vec<_> = entries(&self.file, &files::read_text(&self.file)?)?
+            .into_iter()
+            .map(|entry| (entry.key, ".env"))
+            .chain(sealed)
+            .collect();
+        stored.sort();
+        stored.dedup();
+        Ok(stored)
+    }
+
+    fn remove_from_file(&self, key: &str) -> Result<(), Problem> {
+        if !self.stored()?.contains(&(key.to_owned(), ".env")) {
+            return Ok(());
+        }
+        files::replace(&self.file, with_entry(&self.file, &files::read_text(&self.file)?, key, None)?)
+    }
+}
+
+fn is_secret_like(key: &str) -> bool {
+    ["KEY", "TOKEN", "SECRET", "PASS"].iter().any(|word| key.to_uppercase().contains(word))
+}
+
+/// `text` with one entry set or removed, and its other lines kept.
+fn with_entry(file: &Path, text: &str, key: &str, value: Option<&SecretString>) -> Result<String, Problem> {
+    let mut old = entries(file, text)?;
+    old.retain(|entry| entry.key == key);
+    let kept = text
+        .lines()
+        .enumerate()
+        .filter(|(n, _)| !old.iter().any(|entry| entry.lines.contains(n)))
+        .map(|(_, line)| line.to_owned());
+    Ok(kept.chain(value.map(|value| dotenv::line(key, value.expose_secret()))).map(|line| line + "\n").collect())
 }
 
 fn entries(file: &Path, text: &str) -> Result<Vec<dotenv::Entry>, Problem> {

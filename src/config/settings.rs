@@ -8,10 +8,10 @@ use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::values::{one_of, text_values};
-use super::{Budgets, Flag, Guardrails, IdList, ModelSettings, Permissions, SandboxSettings, WebSettings, Zone};
+use super::values::text_values;
+use super::{Budgets, Guardrails, IdList, ModelSettings, Permissions, SandboxSettings, WebSettings, Zone};
 
-text_values!(Policy, ListenAddress);
+text_values!(ListenAddress);
 
 /// Everything but `platforms`, whose sections belong to the adapters.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -26,8 +26,10 @@ pub struct Settings {
     pub sandbox: SandboxSettings,
     pub terminal: super::TerminalSettings,
     pub web: WebSettings,
+    pub media: super::MediaSettings,
     pub timezone: Option<Zone>,
     pub owners: IdList,
+    pub accept_tasks_from: IdList,
     pub limits: Limits,
     pub http: Http,
 }
@@ -45,6 +47,7 @@ pub struct Limits {
     pub messages_per_minute: NonZeroU32,
     pub steps_per_turn: NonZeroU32,
     pub observed_messages: u32,
+    pub bot_hops: u32,
     pub context_tokens: NonZeroU32,
 }
 
@@ -56,6 +59,7 @@ impl Default for Limits {
             messages_per_minute: count(20),
             steps_per_turn: count(40),
             observed_messages: 50,
+            bot_hops: 4,
             context_tokens: count(200_000),
         }
     }
@@ -82,42 +86,5 @@ impl FromStr for ListenAddress {
     fn from_str(text: &str) -> Result<Self, String> {
         let address = text.to_socket_addrs().ok().and_then(|mut found| found.next());
         address.map(Self).ok_or_else(|| format!("`{text}` is not an address and port such as 127.0.0.1:8642"))
-    }
-}
-
-/// Who may talk to the bot. Every platform's section has these keys.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct AccessSettings {
-    pub dm_policy: Policy,
-    pub allow_from: IdList,
-    pub group_policy: Policy,
-    pub group_allow_from: IdList,
-    pub require_mention: Flag,
-}
-
-impl Default for AccessSettings {
-    fn default() -> Self {
-        Self {
-            dm_policy: Policy::Allowlist,
-            allow_from: IdList::default(),
-            group_policy: Policy::Allowlist,
-            group_allow_from: IdList::default(),
-            require_mention: Flag(true),
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Policy {
-    Allowlist,
-    Disabled,
-}
-
-impl FromStr for Policy {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        one_of(text, &[("allowlist", Self::Allowlist), ("disabled", Self::Disabled)])
     }
 }

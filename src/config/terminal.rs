@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::IdList;
+use super::{CloudSettings, ContainerSettings, IdList, IdleSeconds, ModalSettings, SshSettings};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -18,6 +18,13 @@ pub struct TerminalSettings {
     pub max_background: NonZeroU32,
     pub max_memory_mb: NonZeroU32,
     pub max_processes: NonZeroU32,
+    pub idle_seconds: IdleSeconds,
+    pub ssh: SshSettings,
+    pub docker: ContainerSettings,
+    pub singularity: ContainerSettings,
+    pub daytona: CloudSettings,
+    pub modal: ModalSettings,
+    pub vercel_sandbox: CloudSettings,
 }
 
 impl Default for TerminalSettings {
@@ -31,6 +38,13 @@ impl Default for TerminalSettings {
             max_background: count(8),
             max_memory_mb: count(4096),
             max_processes: count(512),
+            idle_seconds: IdleSeconds::default(),
+            ssh: SshSettings::default(),
+            docker: ContainerSettings::default(),
+            singularity: ContainerSettings::default(),
+            daytona: CloudSettings::default(),
+            modal: ModalSettings::default(),
+            vercel_sandbox: CloudSettings::default(),
         }
     }
 }

@@ -49,6 +49,11 @@ pub(super) use text_values;
 
 text_values!(Flag, HttpUrl, Zone, Id);
 
+/// For a key that narrows something: left blank, it must not read as absent and so as everyone.
+pub(super) fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(value: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(value).map(Some)
+}
+
 /// One of a few words, in any letter case.
 pub(super) fn one_of<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, String> {
     let chosen = choices.iter().find(|(word, _)| word.eq_ignore_ascii_case(text));

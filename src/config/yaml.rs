@@ -1,13 +1,14 @@
-//! Reading and editing `config.yaml`. Invariant: no other module knows the YAML libraries.
+//! Reading and editing `config.yaml`. Invariant: no module outside `config` knows the YAML library.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
 use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::Value;
 
-use super::{Keys, Secrets, dotenv, files, mask};
+use super::{Keys, Secrets, dotenv, edit, files, mask};
 use crate::message::Problem;
 
 /// Far above any real config, and low enough that parsing stays instant.
@@ -21,8 +22,8 @@ pub struct ConfigFile {
 }
 
 impl ConfigFile {
-    pub(super) fn load(path: PathBuf, keys: &Keys, secrets: &Secrets) -> Result<Self, Problem> {
-        let mut file = Self { text: read(&path)?, path };
+    pub(super) fn parse(path: PathBuf, text: String, keys: &Keys, secrets: &Secrets) -> Result<Self, Problem> {
+        let mut file = Self { text, path };
         if file.text.len() > LARGEST_FILE {
             return Err(file.problem(None, "the file is larger than 4 MiB"));
         }
@@ -47,20 +48,20 @@ impl ConfigFile {
         self.problem(line.map(|at| at.line()), &format!("{}: {fault}", keys.join(".")))
     }
 
-    /// A top-level value with its `${KEY}` left as they are.
+    /// A value with its `${KEY}` left as they are.
     pub fn as_written(&self, key: &str) -> Option<Value> {
-        serde_yaml::from_str::<Value>(&read(&self.path).ok()?).ok()?.get(key).cloned()
+        setting(&self.path, key).ok().filter(|value| !value.is_null())
     }
 
-    /// Sets top-level keys in the file on disk, keeping the rest of it, comments and `${KEY}` included.
     pub fn save(&self, changes: &[(&str, Value)]) -> Result<(), Problem> {
-        let mut text = read(&self.path)?;
-        for (key, value) in changes {
-            text = with_key(&text, key, value).ok_or_else(|| {
-                self.problem(None, &format!("cannot set `{key}: {value}` without disturbing the rest"))
-            })?;
-        }
-        files::replace_text(&self.path, &text)
+        save_settings(&self.path, changes)
+    }
+
+    /// Changes whenever a top-level entry other than `ignored` does.
+    pub fn digest_without(&self, ignored: &[&str], digest: &mut impl Hasher) {
+        let mut entries: serde_yaml::Mapping = serde_yaml::from_str(&self.text).unwrap_or_default();
+        entries.retain(|key, _| key.as_str().is_none_or(|key| !ignored.contains(&key)));
+        entries.hash(digest);
     }
 
     fn document(&self) -> serde_yaml::Deserializer<'_> {
@@ -111,7 +112,7 @@ impl ConfigFile {
 }
 
 /// Text copied from a web page brings no-break spaces, which YAML does not count as spaces.
-fn read(path: &Path) -> Result<String, Problem> {
+pub(super) fn read(path: &Path) -> Result<String, Problem> {
     Ok(files::read_text(path)?.replace('\u{a0}', " "))
 }
 
@@ -128,35 +129,25 @@ fn next_reference(line: &str) -> Option<(&str, &str, &str)> {
     (!in_comment && dotenv::is_name(key)).then_some((before, key, after))
 }
 
-/// Replaces one top-level entry by its lines, and proves by parsing that nothing else changed.
-fn with_key(text: &str, key: &str, value: &Value) -> Option<String> {
-    if let Ok(Value::Object(mut entries)) = serde_json::from_str(text) {
-        entries.insert(key.to_owned(), value.clone());
-        return Some(format!("{:#}\n", Value::Object(entries)));
-    }
-    let parse = |text: &str| serde_yaml::from_str::<serde_yaml::Mapping>(&without_braces(text));
-    let entry = serde_yaml::to_string(&serde_json::json!({ key: value })).ok()?;
-    let mut lines: Vec<&str> = text.lines().collect();
-    let first = lines.iter().position(|line| line.strip_prefix(key).is_some_and(|rest| rest.starts_with(':')));
-    let old = first.map_or(lines.len()..lines.len(), |first| {
-        let is_filler = |line: &str| line.trim().is_empty() || line.trim_start().starts_with('#');
-        let body = lines.iter().enumerate().skip(first + 1).filter(|(_, line)| !is_filler(line));
-        let last = body.take_while(|(_, line)| line.starts_with([' ', '-', ']', '}'])).last();
-        first..last.map_or(first, |(last, _)| last) + 1
-    });
-    lines.splice(old, entry.lines());
-    let edited = lines.join("\n") + "\n";
-    let mut expected = parse(text).ok()?;
-    expected.extend(parse(&entry).ok()?);
-    (parse(&edited).ok()? == expected).then_some(edited)
+/// The value of a dotted key as it is written, or null.
+pub fn setting(path: &Path, key: &str) -> Result<Value, Problem> {
+    let unreadable =
+        || Problem::new(format!("{} is not valid YAML", path.display()), "`talaria config check` says where");
+    let document = edit::as_written(&read(path)?).ok_or_else(unreadable)?;
+    Ok(key.split('.').try_fold(&document, |value, key| value.get(key)).cloned().unwrap_or_default())
 }
 
-/// `[${KEY}]` is not YAML until it is filled in, but `[$KEY]` is.
-fn without_braces(text: &str) -> String {
-    text.split("${")
-        .enumerate()
-        .map(|(n, piece)| if n == 0 { piece.into() } else { format!("${}", piece.replacen('}', "", 1)) })
-        .collect()
+/// The file's text with dotted keys set, and the rest as it was.
+pub fn edited(path: &Path, changes: &[(&str, Value)]) -> Result<String, Problem> {
+    changes.iter().try_fold(read(path)?, |text, (key, value)| {
+        let cause = format!("cannot set `{key}` in {} without disturbing the rest", path.display());
+        edit::with_value(&text, &Vec::from_iter(key.split('.')), value)
+            .ok_or_else(|| Problem::new(cause, "edit the file by hand; `talaria config check` checks it"))
+    })
+}
+
+pub fn save_settings(path: &Path, changes: &[(&str, Value)]) -> Result<(), Problem> {
+    files::replace(path, edited(path, changes)?)
 }
 
 struct At<'a, T>(&'a [&'a str], PhantomData<T>);

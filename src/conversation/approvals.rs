@@ -141,14 +141,8 @@ impl Approvals {
 }
 
 fn record_of(Petition { call, step, context, .. }: &Petition) -> Decision {
-    // Without letters that look like digits, since people type it.
-    let code =
-        std::iter::repeat_with(|| fastrand::choice("abcdefghjkmnpqrstuvwxyz23456789".chars().collect::<Vec<_>>()))
-            .flatten()
-            .take(8)
-            .collect();
     Decision {
-        code,
+        code: text::code(),
         time: Timestamp::now(),
         turn: context.turn,
         step: u32::try_from(*step).unwrap_or(u32::MAX),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use parking_lot::RwLock;
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
@@ -28,9 +29,12 @@ pub struct Work {
     pub wakeups: Wakeups,
 }
 
+type Stages = BoxCloneSyncService<Work, Ending, StoreError>;
+
 pub struct Lanes {
     store: Store,
-    stages: BoxCloneSyncService<Work, Ending, StoreError>,
+    /// Replaced by a reload. A turn that is running keeps those that it began with.
+    stages: RwLock<Option<Stages>>,
     drains: Arc<Drains<LaneId>>,
     up_since: Instant,
     /// Take up nothing more.
@@ -40,9 +44,16 @@ pub struct Lanes {
 }
 
 impl Lanes {
-    pub fn new(store: Store, stages: BoxCloneSyncService<Work, Ending, StoreError>) -> Arc<Self> {
+    pub fn new(store: Store) -> Arc<Self> {
         let (closing, closed) = Default::default();
-        let lanes = Arc::new(Self { store, stages, drains: Drains::new(), up_since: Instant::now(), closing, closed });
+        let lanes = Arc::new(Self {
+            store,
+            stages: RwLock::default(),
+            drains: Drains::new(),
+            up_since: Instant::now(),
+            closing,
+            closed,
+        });
         let watcher = Arc::downgrade(&lanes);
         lanes.store.watch_lanes(move |lane| watcher.upgrade().iter().for_each(|lanes| lanes.wake(lane)));
         lanes
@@ -62,6 +73,14 @@ impl Lanes {
                 while !lanes.closing.is_cancelled() && persist(|| lanes.take_next(&lane, wakeups.clone())).await {}
             }
         });
+    }
+
+    pub fn run_through(&self, stages: Stages) {
+        *self.stages.write() = Some(stages);
+    }
+
+    pub async fn finished_with(&self, lane: &LaneId) {
+        self.drains.finished_with(lane).await;
     }
 
     pub async fn idle(&self) {
@@ -113,7 +132,8 @@ impl Lanes {
             return Ok(Some(broken(&claim, format!("talaria died {} times while answering it", claim.crashes))));
         }
         let stopped = self.until_stopped(claim.head.message.id, wakeups.clone());
-        let work = self.stages.clone().oneshot(Work { claim: claim.clone(), wakeups });
+        let stages = self.stages.read().clone().ok_or(StoreError::LeaseLost)?;
+        let work = stages.oneshot(Work { claim: claim.clone(), wakeups });
         tokio::select! {
             biased;
             done = AssertUnwindSafe(work).catch_unwind() => done.unwrap_or_else(|_| Ok(broken(&claim, "talaria panicked while answering it".into()))).map(Some),

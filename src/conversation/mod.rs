@@ -17,17 +17,20 @@ use tokio::sync::Semaphore;
 
 pub use approvals::Approvals;
 pub use lanes::{Lanes, Work};
-pub use owners::Owners;
+pub use owners::{Owners, display_name};
 pub use turns::{Input, followers};
 
 use crate::agent::Agent;
 use crate::config::{Permissions, Profile};
 use crate::delivery::Outbox;
+use crate::message::ProfileName;
 use crate::model::Models;
 use crate::store::Store;
 
 /// What a profile's turns and commands share.
 pub struct Conversations {
+    profile: ProfileName,
+    owners: Arc<Owners>,
     store: Store,
     agent: Agent,
     models: Arc<Models>,
@@ -40,10 +43,18 @@ pub struct Conversations {
 }
 
 impl Conversations {
-    pub fn new(profile: &Profile, agent: Agent, models: Arc<Models>, outbox: Arc<Outbox>) -> Arc<Self> {
+    pub fn new(
+        profile: &Profile,
+        agent: Agent,
+        models: Arc<Models>,
+        outbox: Arc<Outbox>,
+        owners: Arc<Owners>,
+    ) -> Arc<Self> {
         let turn_slots = Semaphore::new(profile.settings.limits.concurrent_turns.get() as usize);
         let (store, zone) = (agent.store.clone(), profile.settings.zone());
         Arc::new(Self {
+            profile: profile.name.clone(),
+            owners,
             store,
             agent,
             models,

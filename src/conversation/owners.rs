@@ -36,6 +36,7 @@ impl Owners {
             name: "the owner".into(),
             role: Role::Owner,
             setting: ChatKind::Private,
+            overrides: Default::default(),
         }
     }
 
@@ -56,6 +57,7 @@ impl Owners {
             role: if is_owner { Role::Owner } else { Role::Member },
             audience,
             setting: *kind,
+            overrides: Default::default(),
         }
     }
 

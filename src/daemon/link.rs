@@ -9,7 +9,8 @@ use async_trait::async_trait;
 use futures_util::FutureExt;
 use tokio::time::{Instant, sleep};
 
-use super::{Gateway, report};
+use super::switchboard::Switchboard;
+use super::{Gateway, bindings, report};
 use crate::conversation::command;
 use crate::message::{AccountId, Identity, Inbound, Inbox, PlatformName, Problem};
 use crate::platform::{LinkError, Platform};
@@ -22,11 +23,12 @@ const SOUND_AFTER: Duration = Duration::from_secs(60);
 struct Link {
     name: PlatformName,
     gateway: Arc<Gateway>,
+    board: Arc<Switchboard>,
     has_greeted: AtomicBool,
 }
 
-pub async fn keep_up(name: PlatformName, platform: Arc<dyn Platform>, gateway: Arc<Gateway>) {
-    let (link, menu) = (Link { name, gateway, has_greeted: AtomicBool::new(false) }, command::menu());
+pub async fn keep_up(name: PlatformName, platform: Arc<dyn Platform>, gateway: Arc<Gateway>, board: Arc<Switchboard>) {
+    let (link, menu) = (Link { name, gateway, board, has_greeted: AtomicBool::new(false) }, command::menu());
     let mut backoff = Backoff::up_to(LONGEST_PAUSE);
     loop {
         let began = Instant::now();
@@ -52,7 +54,7 @@ impl Link {
 #[async_trait]
 impl Inbox for Link {
     async fn accept(&self, account: &AccountId, events: Vec<Inbound>) -> Result<(), Problem> {
-        Ok(self.gateway.pipeline.accept(account, events).await?)
+        Ok(bindings::deliver(&self.gateway, &self.board, account, events).await?)
     }
 
     async fn connected(&self, identity: &Identity) {
@@ -63,7 +65,7 @@ impl Inbox for Link {
         if let Some(problem) = &identity.deaf_in_groups {
             tracing::info!("{}: {problem}", self.name);
         }
-        if let Some((link, code)) = identity.start_link.as_ref().zip(self.gateway.owners.claim_code()) {
+        if let Some((link, code)) = identity.start_link.as_ref().zip(self.gateway.setup().owners.claim_code()) {
             println!(
                 "\n{} has no owner yet. Whoever opens this link first becomes its owner:\n\n    {link}{code}\n",
                 identity.handle

@@ -8,6 +8,7 @@ use crate::config::private_file;
 use crate::message::{ChatId, Problem};
 
 const DAEMON: &str = "daemon.lock";
+const SERVED: &str = "served.lock";
 const MOST_TERMINALS: u32 = 256;
 
 pub struct Lock {
@@ -17,21 +18,42 @@ pub struct Lock {
 impl Lock {
     /// Two daemons on one home would answer everything twice.
     pub fn daemon(home: &Path) -> Result<Self, Problem> {
-        // `talaria status` holds it for a moment to see whether it is free.
-        for _ in 0..10 {
-            if let Some(lock) = Self::try_take(&home.join(DAEMON))? {
-                return Ok(lock);
-            }
-            std::thread::sleep(Duration::from_millis(50));
-        }
-        Err(Problem::new(
-            format!("another talaria is already serving {}", home.display()),
-            "stop it, or set TALARIA_HOME to another folder",
-        ))
+        let taken = || {
+            Problem::new(
+                format!("another talaria is already serving {}", home.display()),
+                "stop it, or set TALARIA_HOME to another folder",
+            )
+        };
+        Self::take(&home.join(DAEMON))?.ok_or_else(taken)
+    }
+
+    /// Held while a profile is served, so that a command can tell when its folder may be moved.
+    pub fn profile(dir: &Path) -> Result<Self, Problem> {
+        Self::take(&dir.join(SERVED))?
+            .ok_or_else(|| Problem::new(format!("another talaria is already serving {}", dir.display()), "stop it"))
     }
 
     pub fn is_daemon_running(home: &Path) -> bool {
-        File::open(home.join(DAEMON)).is_ok_and(|file| file.try_lock_shared().is_err())
+        Self::is_held(&home.join(DAEMON))
+    }
+
+    pub fn is_served(dir: &Path) -> bool {
+        Self::is_held(&dir.join(SERVED))
+    }
+
+    fn is_held(path: &Path) -> bool {
+        File::open(path).is_ok_and(|file| file.try_lock_shared().is_err())
+    }
+
+    /// `is_held` takes it for a moment, so one refusal proves nothing.
+    fn take(path: &Path) -> Result<Option<Self>, Problem> {
+        for _ in 0..20 {
+            if let Some(lock) = Self::try_take(path)? {
+                return Ok(Some(lock));
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        Ok(None)
     }
 
     /// The first terminal chat that nobody has open.

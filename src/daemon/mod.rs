@@ -1,66 +1,47 @@
-//! Builds a profile from its files, keeps its platforms connected, and shuts it down.
-//! Invariant: the only place where the parts are wired together.
+//! Builds each profile from its files, supervises it, reloads it and shuts it down.
+//! Invariant: the only place where the parts are wired together, and where profiles meet.
 
-mod doorbell;
+mod accounts;
+mod bindings;
+pub mod doorbell;
+mod fleet;
 mod gateway;
+mod hand_off;
 mod link;
 mod lock;
 mod parts;
 mod rules;
-
-use std::sync::Arc;
+mod served;
+mod switchboard;
 
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::task::JoinSet;
 
+pub use accounts::Accounts;
 pub use gateway::Gateway;
 pub use lock::Lock;
 pub use parts::{Parts, config_keys, load};
+pub use served::half_open;
 
-use crate::config::Profile;
-use crate::message::{PlatformName, Problem};
+use crate::config::Home;
+use crate::message::Problem;
 use crate::platform::KINDS;
 use crate::store::Store;
 
-/// Serves a profile until SIGINT or SIGTERM.
-pub async fn run(profile: Profile, _held: Lock) -> Result<(), Problem> {
+/// Serves every profile until SIGINT or SIGTERM.
+pub async fn run(home: Home, _held: Lock) -> Result<(), Problem> {
     let on =
         |kind| signal(kind).map_err(|error| Problem::new(format!("cannot listen for signals: {error}"), "report it"));
     let (mut interrupt, mut terminate) = (on(SignalKind::interrupt())?, on(SignalKind::terminate())?);
-
-    let parts = Parts::of(&profile)?;
-    let store = &parts.store;
-    tracing::info!("talaria {} serves {}", env!("CARGO_PKG_VERSION"), profile.dir.display());
-    store.clear_health().await?;
-    store.abandon_open_calls().await?;
-    report(store, "model", parts.models.readiness()).await;
-    let http = crate::http::serve(profile.settings.http.listen.0).await;
-    report(store, "http", http.map(|address| format!("http://{address}"))).await;
-
-    let mut platforms = Vec::new();
-    for (kind, built) in &parts.platforms {
-        match built {
-            Ok(platform) => platforms.push((PlatformName::new(kind.name), platform.clone())),
-            Err(problem) => report(store, kind.name, Err(problem.clone())).await,
-        }
-    }
-    if parts.platforms.is_empty() {
-        report(store, "platforms", Err(no_platform())).await;
-    }
-    let doorbell = doorbell::Doorbell::of(&profile.dir);
-    let gateway = Arc::new(Gateway::start(&profile, &parts, platforms.clone()).await?);
-    let mut links: JoinSet<()> =
-        platforms.into_iter().map(|(name, platform)| link::keep_up(name, platform, gateway.clone())).collect();
-
+    tracing::info!("talaria {}", env!("CARGO_PKG_VERSION"));
+    let mut fleet = fleet::Fleet::start(home).await?;
     tokio::select! {
         _ = interrupt.recv() => {}
         _ = terminate.recv() => {}
-        never = gateway.answer_the_door(doorbell) => match never {},
+        never = fleet.watch() => match never {},
     }
     tracing::info!("stopping");
-    links.shutdown().await;
     tokio::select! {
-        () = gateway.close() => {}
+        () = fleet.stop() => {}
         _ = interrupt.recv() => {}
     }
     Ok(())

@@ -1,17 +1,20 @@
 //! Checks a profile's config whole, and builds the parts that do not run by themselves.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
+use super::hand_off::HandOff;
+use super::switchboard::Switchboard;
 use crate::config::{AccessSettings, Home, Keys, Profile, Settings, SetupError};
 use crate::conversation::{Approvals, Owners};
 use crate::message::{ChatKind, PersonId, PlatformName, Problem};
-use crate::model::{Ledger, Models};
+use crate::model::{Ledger, Models, Studio};
 use crate::pipeline::Policies;
 use crate::platform::{KINDS, Kind, Platform};
 use crate::sandbox::{self, Backend, Workspaces};
 use crate::store::Store;
 use crate::tool::permission::Gate;
-use crate::tool::{self, Toolbox, Workshop};
+use crate::tool::{self, Tool, Toolbox, Workshop};
 
 pub fn config_keys() -> Keys {
     let section = |kind: &Kind| (kind.keys)().and(Keys::of::<AccessSettings>()).under(kind.name).under("platforms");
@@ -19,7 +22,7 @@ pub fn config_keys() -> Keys {
 }
 
 pub fn load(home: &Home) -> Result<Profile, Problem> {
-    home.default_profile(&config_keys())
+    home.profile(&config_keys())
 }
 
 type Built = Result<Arc<dyn Platform>, Problem>;
@@ -28,23 +31,39 @@ pub struct Parts {
     pub store: Store,
     pub owners: Arc<Owners>,
     pub models: Arc<Models>,
+    pub studio: Arc<Studio>,
     pub backend: Arc<dyn Backend>,
     pub workspaces: Arc<Workspaces>,
     pub tools: Arc<Toolbox>,
     pub policies: Policies,
-    /// Those that have a config section or a secret.
+    /// Those that have a config section or a secret, and a bot account of their own.
     pub platforms: Vec<(&'static Kind, Built)>,
+    /// A digest of what the tools were built from.
+    toolkit: u64,
 }
 
 impl Parts {
     /// Fails on an invalid config or an unusable database. A part that only lacks a secret says so itself.
     pub fn of(profile: &Profile) -> Result<Self, Problem> {
+        Self::succeeding(None, profile, &Arc::default())
+    }
+
+    /// Keeps the store of `earlier`, and its tools too if they would be built the same, since they own running commands.
+    pub(super) fn succeeding(
+        earlier: Option<&Self>,
+        profile: &Profile,
+        board: &Arc<Switchboard>,
+    ) -> Result<Self, Problem> {
         let (mut policies, mut platforms) = (Policies::new(), Vec::new());
         for kind in KINDS {
             let policy = policy(profile, kind)?;
             if policy.is_some() || profile.secrets.has(kind.secret) {
-                platforms.push((kind, SetupError::tolerate((kind.build)(profile))?));
-                policies.insert(PlatformName::new(kind.name), policy.unwrap_or_default());
+                let may_be_open = profile.secrets.is_on(&AccessSettings::open_switch(kind.name));
+                let policy = AccessSettings { may_be_open, ..policy.unwrap_or_default() };
+                if policy.via.is_none() {
+                    platforms.push((kind, SetupError::tolerate((kind.build)(profile))?));
+                }
+                policies.insert(PlatformName::new(kind.name), policy);
             }
         }
         let people = profile
@@ -54,31 +73,41 @@ impl Parts {
             .iter()
             .map(|owner| Self::owner(owner).map_err(|fault| profile.file.blame(&["owners"], &fault)));
         let people = people.collect::<Result<_, _>>()?;
-        let store = Store::open(&profile.database())?;
+        let store = earlier.map_or_else(|| Store::open(&profile.database()), |earlier| Ok(earlier.store.clone()))?;
         let owners = Arc::new(Owners::new(profile, people, store.clone()));
         let ledger =
             Ledger::new(store.clone(), profile.settings.budgets.clone(), profile.settings.zone(), owners.clone());
-        let backend = sandbox::build(profile)?;
+        let toolkit = toolkit_digest(profile, &policies);
+        let same = earlier.filter(|earlier| earlier.toolkit == toolkit);
+        let backend = same.map_or_else(|| sandbox::build(profile), |same| Ok(same.backend.clone()))?;
         let workspaces = Arc::new(Workspaces { profile_dir: profile.dir.clone(), owners: owners.clone() });
+        let studio = Arc::new(Studio::of(profile, &ledger)?);
         let workshop = Workshop {
             profile,
             store: &store,
             backend: &backend,
             workspaces: &workspaces,
+            studio: &studio,
             platforms: policies.keys().cloned().collect(),
         };
-        let tools = Arc::new(Toolbox::new(tool::built_in(&workshop)?));
+        let hand_off: Box<dyn Tool> = Box::new(HandOff { from: profile.name.clone(), board: board.clone() });
+        let tools = match same {
+            Some(same) => same.tools.clone(),
+            None => Arc::new(Toolbox::new(tool::built_in(&workshop)?.into_iter().chain([hand_off]).collect())),
+        };
         let parts = Self {
             models: Arc::new(Models::of(profile, ledger)?),
             store,
             owners,
+            studio,
             backend,
             workspaces,
             tools,
             policies,
             platforms,
+            toolkit,
         };
-        super::rules::check(profile, &parts.tools)?;
+        super::rules::check(profile, &parts)?;
         Ok(parts)
     }
 
@@ -100,14 +129,39 @@ impl Parts {
 
 fn policy(profile: &Profile, kind: &Kind) -> Result<Option<AccessSettings>, Problem> {
     let Some(policy) = profile.file.section::<AccessSettings>(&["platforms", kind.name])? else { return Ok(None) };
-    for (key, ids, of) in [
-        ("allow_from", &policy.allow_from, ChatKind::Private),
-        ("group_allow_from", &policy.group_allow_from, ChatKind::Group),
-    ] {
-        for id in &ids.0 {
+    let mut lists = vec![
+        ("allow_from", Some(&policy.allow_from), ChatKind::Private),
+        ("allow_bots", Some(&policy.allow_bots), ChatKind::Private),
+        ("group_allow_from", Some(&policy.group_allow_from), ChatKind::Group),
+    ];
+    lists.extend(policy.groups.iter().flat_map(|group| {
+        [("groups", Some(&group.id), ChatKind::Group), ("groups", group.allow_from.as_ref(), ChatKind::Private)]
+    }));
+    lists.extend(policy.bindings.iter().map(|binding| ("bindings", binding.sender.as_ref(), ChatKind::Private)));
+    for (key, ids, of) in lists {
+        for id in ids.iter().flat_map(|ids| &ids.0) {
             (kind.check_id)(id, of)
                 .map_err(|fault| profile.file.blame(&["platforms", kind.name, key], &format!("`{id}`: {fault}")))?;
         }
     }
     Ok(Some(policy))
+}
+
+fn toolkit_digest(profile: &Profile, policies: &Policies) -> u64 {
+    const NOT_FOR_TOOLS: &[&str] = &[
+        "model",
+        "fallback_models",
+        "side_model",
+        "guardrails",
+        "permissions",
+        "limits",
+        "platforms",
+        "accept_tasks_from",
+        "http",
+    ];
+    let mut digest = DefaultHasher::new();
+    profile.file.digest_without(NOT_FOR_TOOLS, &mut digest);
+    profile.secrets.digest(&mut digest);
+    policies.keys().collect::<std::collections::BTreeSet<_>>().hash(&mut digest);
+    digest.finish()
 }

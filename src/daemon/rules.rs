@@ -1,5 +1,6 @@
 //! Checks the tools, people and chats that the config's rules name. A mistyped deny rule would forbid nothing.
 
+use super::Parts;
 use crate::config::{Profile, Rule};
 use crate::conversation::command;
 use crate::message::Problem;
@@ -7,7 +8,10 @@ use crate::message::text::nearest;
 use crate::platform::KINDS;
 use crate::tool::Toolbox;
 
-pub fn check(Profile { settings, file, .. }: &Profile, tools: &Toolbox) -> Result<(), Problem> {
+pub fn check(
+    Profile { settings, file, .. }: &Profile,
+    Parts { tools, policies, models, .. }: &Parts,
+) -> Result<(), Problem> {
     let (guardrails, permissions) = (&settings.guardrails, &settings.permissions);
     let prerequisites = guardrails.prerequisites.iter().flat_map(|(tool, needed)| needed.0.iter().chain([tool]));
     let mut named = guardrails.required_steps.0.iter().chain(prerequisites);
@@ -17,6 +21,21 @@ pub fn check(Profile { settings, file, .. }: &Profile, tools: &Toolbox) -> Resul
             .iter()
             .try_for_each(|rule| check_rule(rule, key, tools))
             .map_err(|fault| file.blame(&["permissions", key], &fault))?;
+    }
+    for (platform, group) in
+        policies.iter().flat_map(|(platform, policy)| policy.groups.iter().map(move |group| (platform, group)))
+    {
+        let mut named = group.tools.iter().flat_map(|tools| &tools.0).filter(|name| !name.contains('*'));
+        let model = || {
+            group
+                .model
+                .as_deref()
+                .map_or(Ok(()), |model| models.label_of(model).map(drop).map_err(|problem| problem.cause))
+        };
+        named
+            .try_for_each(|name| is_among(name, tools.names()))
+            .and_then(|()| model())
+            .map_err(|fault| file.blame(&["platforms", platform.as_str(), "groups"], &fault))?;
     }
     Ok(())
 }

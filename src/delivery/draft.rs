@@ -51,7 +51,7 @@ impl Outbox {
 impl Draft<'_> {
     /// Keeps the chat up to date for as long as it is polled.
     pub async fn show(&self) -> Infallible {
-        if let Some(channel) = self.outbox.channel(&self.to.chat) {
+        if let Some(channel) = &self.outbox.channel(&self.to.chat) {
             sleep(TYPING_AFTER).await;
             let activity = self.activity.show(self.outbox, channel, &self.to);
             Box::pin(async { tokio::join!(self.keep_typing(channel), self.keep_editing(channel), activity) }).await;

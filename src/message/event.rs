@@ -165,6 +165,13 @@ impl Effort {
     }
 }
 
+impl ModelChoice {
+    /// Where `/model` has chosen none, a group's own model is used.
+    pub fn or(self, overrides: &super::Overrides) -> Self {
+        Self { model: self.model.or_else(|| overrides.model.clone()), ..self }
+    }
+}
+
 /// What `/model` and `/reasoning` have set for a lane.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

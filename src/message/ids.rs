@@ -114,6 +114,16 @@ pub struct Caller {
     pub role: Role,
     pub audience: Audience,
     pub setting: ChatKind,
+    pub overrides: std::sync::Arc<Overrides>,
+}
+
+/// How one group differs from the rest of its profile.
+#[derive(Clone, Debug, Default, Hash)]
+pub struct Overrides {
+    pub persona: Option<String>,
+    pub model: Option<String>,
+    /// The only tools that may be used there.
+    pub tools: Option<Vec<String>>,
 }
 
 impl Caller {

@@ -34,6 +34,13 @@ pub struct Identity {
     pub deaf_in_groups: Option<Problem>,
 }
 
+impl Identity {
+    /// For a platform inside this process.
+    pub fn internal(name: &str) -> Self {
+        Self { account: AccountId::new(name), handle: name.into(), start_link: None, deaf_in_groups: None }
+    }
+}
+
 /// Shows a reply while it is being written.
 #[async_trait]
 pub trait Progress: Send + Sync {

@@ -5,7 +5,7 @@ use super::route::Routed;
 use crate::message::Recipient;
 use crate::store::{Change, Result};
 
-pub async fn enqueue(Routed { message, caller, lane }: Routed) -> Result<Outcome> {
+pub async fn enqueue(Routed { message, caller, lane, .. }: Routed) -> Result<Outcome> {
     let at = Recipient { reply_to: None, ..message.recipient() };
-    Ok(Outcome::Queued(Change::Enqueue { message: message.id, lane, audience: caller.audience, at }))
+    Ok(Outcome::Queued(vec![Change::Enqueue { message: message.id, lane, audience: caller.audience, at }]))
 }

@@ -30,7 +30,7 @@ impl Stage for ClaimOwnership {
                 )
             }
             Err(problem) => {
-                let fix = format!("add owners: [\"{person}\"] to config.yaml and restart");
+                let fix = format!("add owners: [\"{person}\"] to config.yaml");
                 (
                     Verdict::new(Fate::Failed, "claim", problem.cause).fix(&fix),
                     format!("I could not save you as my owner, so please {fix}."),

@@ -45,8 +45,8 @@ impl Stage for Command {
     type Out = Routed;
 
     async fn run(&self, routed: Routed) -> Result<Flow<Routed>> {
-        let Routed { message, caller, lane } = &routed;
-        let Some(((name, _), content)) = command::words(message).zip(message.content()) else {
+        let Routed { message, caller, lane, may_speak } = &routed;
+        let Some(((name, _), content)) = command::words(message).zip(message.content()).filter(|_| *may_speak) else {
             return Ok(Flow::Next(routed));
         };
         let ending = match (command::of(message), content.addressee) {

@@ -1,14 +1,12 @@
 //! The way in. Storing an event is what tells a new one from a repeat, and what makes it safe to acknowledge.
 
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures_util::FutureExt;
 use tower::ServiceExt;
 
 use super::stage::Stages;
-use crate::conversation::Lanes;
 use crate::message::{AccountId, Chat, Inbound, Problem, Received, Verdict};
 use crate::store::{self, Change, Ending, Store};
 use crate::task::persist;
@@ -20,7 +18,7 @@ const CAP_EVERY: usize = 1000;
 /// How the stages that run on arrival end.
 pub enum Outcome {
     Ended(Ending),
-    Queued(Change),
+    Queued(Vec<Change>),
 }
 
 impl From<Ending> for Outcome {
@@ -32,13 +30,12 @@ impl From<Ending> for Outcome {
 pub struct Pipeline {
     store: Store,
     stages: Stages<Received, Outcome>,
-    pub lanes: Arc<Lanes>,
     received: AtomicUsize,
 }
 
 impl Pipeline {
-    pub(super) fn new(store: Store, stages: Stages<Received, Outcome>, lanes: Arc<Lanes>) -> Self {
-        Self { store, stages, lanes, received: AtomicUsize::new(0) }
+    pub(super) fn new(store: Store, stages: Stages<Received, Outcome>) -> Self {
+        Self { store, stages, received: AtomicUsize::new(0) }
     }
 
     /// Only the acknowledgement has to wait for the disk, so the messages go on meanwhile.
@@ -52,7 +49,7 @@ impl Pipeline {
         let mut unrouted = self.store.unrouted().await?;
         unrouted.retain(|message| serves(&message.inbound.chat));
         self.pass_all(unrouted).await;
-        self.lanes.resume(serves).await
+        Ok(())
     }
 
     /// A redelivery would be dropped as a repeat, so a stored message is never given up on here.
@@ -70,7 +67,7 @@ impl Pipeline {
         let changes = match AssertUnwindSafe(self.stages.clone().oneshot(message)).catch_unwind().await {
             Ok(outcome) => match outcome? {
                 Outcome::Ended(ending) => ending.of(id),
-                Outcome::Queued(change) => vec![change],
+                Outcome::Queued(changes) => changes,
             },
             Err(_) => Ending::from(Verdict::failed(
                 "decode",

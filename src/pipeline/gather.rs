@@ -15,6 +15,7 @@ const NEXT_PIECE_WITHIN: Duration = Duration::from_secs(2);
 pub struct Gather {
     pub store: Store,
     pub owners: Arc<Owners>,
+    pub policies: Arc<super::Policies>,
 }
 
 pub struct Gathered {
@@ -31,8 +32,11 @@ impl Stage for Gather {
     async fn run(&self, Work { claim, mut wakeups }: Work) -> Result<Flow<Gathered>> {
         let head = &claim.head.message;
         // The role is looked up now, since it may have changed while the message waited.
-        let caller =
-            Caller { audience: claim.audience.clone(), ..self.owners.caller(&head.inbound, &head.inbound.chat.id) };
+        let caller = Caller {
+            audience: claim.audience.clone(),
+            overrides: super::overrides(&self.policies, &head.inbound.chat, &claim.audience),
+            ..self.owners.caller(&head.inbound, &head.inbound.chat.id)
+        };
         let (mut messages, mut deadline) = (Vec::new(), Instant::now());
         while claim.head.turn.is_none() && command::of(head).is_none() {
             let before = messages.len();

@@ -30,17 +30,13 @@ impl Mention {
         Self { policies, keep, unfinished: Mutex::default() }
     }
 
-    fn is_for_us(&self, Routed { message, lane, .. }: &Routed, content: &Content) -> bool {
-        let Inbound { chat, sender, sent_at, .. } = &message.inbound;
+    fn is_for_us(&self, Routed { message, lane, caller, .. }: &Routed, content: &Content) -> bool {
+        let Inbound { sender, sent_at, .. } = &message.inbound;
         let (mut unfinished, speaker) = (self.unfinished.lock(), (lane.clone(), sender.id.clone()));
         unfinished.retain(|_, at| sent_at.duration_since(*at) <= NEXT_PIECE_WITHIN);
         let continues = unfinished.remove(&speaker).is_some();
-        let needs_mention = self.policies.get(&chat.platform).is_none_or(|policy| policy.require_mention.0);
-        let is_for_us = match content.addressee {
-            Addressee::ThisBot => true,
-            Addressee::OtherBot => false,
-            Addressee::Anyone => continues || !needs_mention || command::of(message).is_some(),
-        };
+        let is_for_us =
+            (continues && content.addressee == Addressee::Anyone) || addresses_us(&self.policies, message, caller);
         if is_for_us && content.more_coming {
             unfinished.insert(speaker, *sent_at);
         }
@@ -53,27 +49,75 @@ impl Stage for Mention {
     type Out = Routed;
 
     async fn run(&self, routed: Routed) -> Result<Flow<Routed>> {
-        let Routed { message, caller, lane } = &routed;
-        let content =
-            message.content().filter(|content| caller.setting == ChatKind::Group && !self.is_for_us(&routed, content));
-        let Some(content) = content else { return Ok(Flow::Next(routed)) };
-        let attachments: String = content.attachments.iter().map(|kind| format!("[{kind}] ")).collect();
-        let remark = Remark {
-            message: message.id,
-            speaker: caller.name.clone(),
-            text: attachments + &excerpt(&content.text, LONGEST_REMARK),
+        let Routed { message, caller, lane, may_speak } = &routed;
+        if !may_speak {
+            let fix = format!("add {} to that group's allow_from in config.yaml", message.inbound.sender.id);
+            let verdict =
+                Verdict::new(Fate::Observed, "mention", "the sender may not speak to the bot in that group").fix(fix);
+            return Ok(Flow::End(Ending { verdict, ..observed(message, caller, lane, self.keep) }));
+        }
+        // The `album` stage judges albums, once all their items are in.
+        let is_overheard = |content: &Content| {
+            caller.setting == ChatKind::Group && !self.is_for_us(&routed, content) && content.album.is_none()
         };
-        let verdict = match content.addressee {
-            Addressee::OtherBot => {
-                Verdict::new(Fate::Observed, "mention", "it replies to another bot").fix("mention this bot in it")
-            }
-            Addressee::ThisBot | Addressee::Anyone => {
-                Verdict::new(Fate::Observed, "mention", "it does not mention the bot").fix(format!(
-                    "mention the bot or reply to it, or set platforms.{}.require_mention to false",
-                    message.inbound.chat.platform
-                ))
-            }
-        };
-        Ok(Flow::End(Ending::from(verdict).with(Change::Overhear { lane: lane.clone(), remark, keep: self.keep })))
+        if message.content().is_some_and(is_overheard) {
+            return Ok(Flow::End(observed(message, caller, lane, self.keep)));
+        }
+        Ok(Flow::Next(routed))
     }
+}
+
+pub fn addresses_us(policies: &Policies, message: &Received, caller: &Caller) -> bool {
+    let (Inbound { chat, sender, .. }, Some(content)) = (&message.inbound, message.content()) else { return false };
+    let policy = policies.get(&chat.platform);
+    let group = policy.and_then(|policy| policy.group(chat, &caller.audience));
+    let needs_mention = group
+        .and_then(|group| group.require_mention)
+        .or(policy.map(|policy| policy.require_mention))
+        .is_none_or(|flag| flag.0);
+    let needs_mention = needs_mention || sender.kind == SenderKind::OtherBot;
+    let wake_words = group.and_then(|group| group.wake_words.as_ref()).or(policy.map(|policy| &policy.wake_words));
+    let is_woken = || wake_words.is_some_and(|words| words.iter().any(|word| holds_phrase(&content.text, word)));
+    match content.addressee {
+        Addressee::ThisBot => true,
+        Addressee::OtherBot => is_woken(),
+        Addressee::Anyone => !needs_mention || command::of(message).is_some() || is_woken(),
+    }
+}
+
+pub fn observed(message: &Received, caller: &Caller, lane: &LaneId, keep: u32) -> Ending {
+    let content = message.content().cloned().unwrap_or_default();
+    let attachments: String = content.attachments.iter().map(|item| format!("[{}] ", item.kind.name())).collect();
+    let remark = Remark {
+        message: message.id,
+        speaker: caller.name.clone(),
+        text: attachments + &excerpt(&content.text, LONGEST_REMARK),
+    };
+    let verdict = match content.addressee {
+        Addressee::OtherBot => {
+            Verdict::new(Fate::Observed, "mention", "it replies to another bot").fix("mention this bot in it")
+        }
+        Addressee::ThisBot | Addressee::Anyone => {
+            Verdict::new(Fate::Observed, "mention", "it does not mention the bot").fix(format!(
+                "mention the bot or reply to it, or set platforms.{}.require_mention to false",
+                message.inbound.chat.platform
+            ))
+        }
+    };
+    Ending::from(verdict).with(Change::Overhear { lane: lane.clone(), remark, keep })
+}
+
+/// As a whole word in any letter case. Scripts that put no spaces between words have no such thing, so any match counts.
+fn holds_phrase(text: &str, phrase: &str) -> bool {
+    let (text, phrase) = (text.to_lowercase(), phrase.to_lowercase());
+    let spells = |c: Option<char>| c.is_some_and(|c| c.is_alphanumeric() && c < '\u{e00}');
+    text.match_indices(&phrase).any(|(at, _)| {
+        let (before, after) = (
+            text.get(..at).and_then(|before| before.chars().next_back()),
+            text.get(at + phrase.len()..).and_then(|after| after.chars().next()),
+        );
+        let runs_on =
+            (spells(before) && spells(phrase.chars().next())) || (spells(after) && spells(phrase.chars().next_back()));
+        !runs_on
+    })
 }

@@ -2,6 +2,7 @@
 //! Invariant: a stage writes nothing itself; what it wants done commits with the message's fate.
 
 mod access;
+mod album;
 mod attribute;
 mod claim;
 mod command;
@@ -12,6 +13,7 @@ mod echo;
 mod gather;
 mod media;
 mod mention;
+mod pairing;
 mod rate;
 mod recall;
 mod route;
@@ -23,10 +25,11 @@ use std::sync::Arc;
 use tower::{ServiceBuilder, service_fn};
 
 pub use dedupe::Pipeline;
+pub use media::{Media, MediaParts};
 
-use crate::config::{AccessSettings, Limits};
+use crate::config::{AccessSettings, GroupSettings, Limits};
 use crate::conversation::{Conversations, Lanes, Owners};
-use crate::message::PlatformName;
+use crate::message::{Audience, Chat, Overrides, PlatformName};
 use crate::store::Store;
 use stage::stage;
 
@@ -35,25 +38,28 @@ pub type Policies = HashMap<PlatformName, AccessSettings>;
 
 pub fn build(
     store: &Store,
+    lanes: &Lanes,
     conversations: &Arc<Conversations>,
     owners: &Arc<Owners>,
     policies: Policies,
     limits: &Limits,
+    media: Media,
 ) -> Pipeline {
     let policies = Arc::new(policies);
     let dispatch = dispatch::to(conversations.clone());
 
     // These run in the message's lane, and may take their time.
     let in_lane = ServiceBuilder::new()
-        .layer(stage(gather::Gather { store: store.clone(), owners: owners.clone() }))
+        .layer(stage(gather::Gather { store: store.clone(), owners: owners.clone(), policies: policies.clone() }))
+        .layer(stage(album::Album { policies: policies.clone(), keep: limits.observed_messages }))
         .layer(stage(rate::Rate::new(limits.messages_per_minute))) // after gather: it counts turns, not pieces
-        .layer(stage(media::Media))
+        .layer(stage(media))
         .service(dispatch);
 
     // These run in the order of arrival, once `dedupe` has stored the message, and must be quick.
     let on_arrival = ServiceBuilder::new()
         .layer(stage(decode::Decode))
-        .layer(stage(echo::Echo))
+        .layer(stage(echo::Echo::new(policies.clone(), limits.bot_hops)))
         .layer(stage(recall::Recall))
         .layer(stage(claim::ClaimOwnership(owners.clone()))) // before access: the first owner is a stranger until then
         .layer(stage(access::Access { store: store.clone(), owners: owners.clone(), policies: policies.clone() }))
@@ -62,5 +68,11 @@ pub fn build(
         .layer(stage(mention::Mention::new(policies, limits.observed_messages)))
         .service(service_fn(attribute::enqueue));
 
-    Pipeline::new(store.clone(), on_arrival, Lanes::new(store.clone(), in_lane))
+    lanes.run_through(in_lane);
+    Pipeline::new(store.clone(), on_arrival)
+}
+
+fn overrides(policies: &Policies, chat: &Chat, audience: &Audience) -> Arc<Overrides> {
+    let group = policies.get(&chat.platform).and_then(|policy| policy.group(chat, audience));
+    Arc::new(group.map(GroupSettings::overrides).unwrap_or_default())
 }

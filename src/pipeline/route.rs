@@ -11,13 +11,14 @@ pub struct Routed {
     pub message: Received,
     pub caller: Caller,
     pub lane: LaneId,
+    pub may_speak: bool,
 }
 
 impl Stage for Route {
     type In = Admitted;
     type Out = Routed;
 
-    async fn run(&self, Admitted { message, caller, first_id }: Admitted) -> Result<Flow<Routed>> {
+    async fn run(&self, Admitted { message, caller, first_id, may_speak }: Admitted) -> Result<Flow<Routed>> {
         let chat = &message.inbound.chat;
         if let Body::ChatMoved { from, to } = &message.inbound.body {
             let verdict = Verdict::new(
@@ -30,7 +31,18 @@ impl Stage for Route {
                     .with(Change::MoveChat { from: Chat { id: from.clone(), ..chat.clone() }, to: to.clone() }),
             ));
         }
+        if let Body::Misrouted { is_for_us, problem } = &message.inbound.body {
+            let ending = Ending::from(Verdict::failed("route", problem.clone()));
+            return Ok(Flow::End(if *is_for_us {
+                ending.replying(&message, "The persona that answers here is not available just now.")
+            } else {
+                ending
+            }));
+        }
+        if matches!(message.inbound.body, Body::Joined) {
+            return Ok(Verdict::new(Fate::Observed, "route", "the bot was added to the group").into());
+        }
         let lane = LaneId::at(&chat.platform, &first_id, message.inbound.thread.as_ref());
-        Ok(Flow::Next(Routed { message, caller, lane }))
+        Ok(Flow::Next(Routed { message, caller, lane, may_speak }))
     }
 }

@@ -24,6 +24,7 @@ impl Terminal {
             id: MessageId::new(&key),
             key,
             chat: Chat { platform: PlatformName::new(NAME), id: self.chat.clone(), kind: ChatKind::Private },
+            title: None,
             thread: None,
             sender: Sender { id: UserId::new(SENDER), name: String::new(), kind: SenderKind::Local },
             sent_at: Timestamp::now(),
@@ -35,11 +36,11 @@ impl Terminal {
 #[async_trait]
 impl Platform for Terminal {
     fn limits(&self) -> Limits {
-        Limits { text: TextLimit { units: usize::MAX, styles: usize::MAX }, pace: None }
+        Limits::NONE
     }
 
     async fn identify(&self) -> Result<Identity, LinkError> {
-        Ok(Identity { account: AccountId::new(NAME), handle: NAME.into(), start_link: None, deaf_in_groups: None })
+        Ok(Identity::internal(NAME))
     }
 
     /// The command that owns the terminal reads it, since only it knows when to prompt.

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::sql::Sql;
 use super::{
-    Decision, Lease, Note, Result, Store, StoreError, approvals, chats, conversations, inbox, lanes, notes, outbox,
+    Admission, Decision, Lease, Note, Result, Store, StoreError, admissions, approvals, chats, conversations, inbox,
+    lanes, notes, outbox,
 };
 use crate::message::*;
 use crate::task::persist;
@@ -43,6 +44,23 @@ pub enum Change {
     Begin {
         turn: InboxId,
         call: String,
+    },
+    RequestAdmission(Admission),
+    /// With no verdict it is forgotten.
+    DecideAdmission {
+        code: String,
+        is_approved: Option<bool>,
+    },
+    OfferLink {
+        from: PersonId,
+        to: PersonId,
+    },
+    Link {
+        joining: PersonId,
+        first: PersonId,
+    },
+    Unlink {
+        person: PersonId,
     },
     Record(Decision),
     Decide {
@@ -189,6 +207,12 @@ impl Change {
             Self::SetPlanning { lane, is_planning } => lanes::set_planning(sql, lane, *is_planning),
             Self::SetTodos { conversation, todos } => conversations::set_todos(sql, *conversation, todos),
             Self::Begin { turn, call } => approvals::begin(sql, *turn, call),
+            Self::RequestAdmission(admission) => admissions::request(sql, admission),
+            Self::DecideAdmission { code, is_approved } => admissions::decide(sql, code, *is_approved),
+            Self::OfferLink { from, to } => admissions::offer_link(sql, from, to),
+            Self::Link { joining, first } => admissions::link(sql, joining, first)
+                .and_then(|_| chats::merge_audience(sql, &Audience::person(joining), &Audience::person(first))),
+            Self::Unlink { person } => admissions::unlink(sql, person),
             Self::Record(decision) => approvals::record(sql, decision),
             Self::Decide { code, outcome, by, stands } => approvals::decide(sql, code, outcome, by.as_ref(), *stands),
             Self::Revoke { code } => approvals::revoke(sql, code),

@@ -15,18 +15,17 @@ impl Store {
 
     /// Hands all that one audience has to another.
     pub async fn merge_audience(&self, from: Audience, into: Audience) -> Result<()> {
-        self.write(move |sql| {
-            if sql.run("UPDATE notes SET audience = $2 WHERE audience = $1", params![from, into])? > 0 {
-                conversations::drop_prompts(sql, &into)?;
-            }
-            if sql.run("UPDATE conversations SET audience = $2 WHERE audience = $1", params![from, into])? > 0 {
-                sql.run("UPDATE asides SET audience = $2 WHERE audience = $1", params![from, into])?;
-                sql.run("UPDATE lanes SET audience = $2 WHERE audience = $1", params![from, into])?;
-            }
-            Ok(())
-        })
-        .await
+        self.write(move |sql| merge_audience(sql, &from, &into).map(drop)).await
     }
+}
+
+pub fn merge_audience(sql: &Sql, from: &Audience, into: &Audience) -> Result<usize> {
+    let conversations = sql.run("UPDATE conversations SET audience = $2 WHERE audience = $1", params![from, into])?;
+    if conversations + sql.run("UPDATE notes SET audience = $2 WHERE audience = $1", params![from, into])? > 0 {
+        conversations::drop_prompts(sql, into)?;
+    }
+    sql.run("UPDATE asides SET audience = $2 WHERE audience = $1", params![from, into])?;
+    sql.run("UPDATE lanes SET audience = $2 WHERE audience = $1", params![from, into])
 }
 
 fn first_id(sql: &Sql, chat: &Chat) -> Result<ChatId> {

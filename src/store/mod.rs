@@ -1,6 +1,7 @@
 //! Everything that must outlive the process.
 //! Invariant: every SQL statement is here, and each operation is one async method and one transaction.
 
+mod admissions;
 mod approvals;
 mod calls;
 mod change;
@@ -12,6 +13,7 @@ mod lanes;
 mod notes;
 mod outbox;
 mod report;
+mod spool;
 mod sql;
 mod usage;
 mod watchers;
@@ -25,6 +27,7 @@ use std::time::Duration;
 use rusqlite::Connection;
 use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
 
+pub use admissions::Admission;
 pub use approvals::{APPROVED, Decision, PENDING};
 pub use calls::{Allowance, Billed, CallId, NewCall, Outcome, Reserved, Standing};
 pub use change::{Change, Ending};
@@ -34,6 +37,7 @@ pub use lanes::{Claim, Lease, Queued};
 pub use notes::Note;
 pub use outbox::Parcel;
 pub use report::{FateFilter, FateRow, Totals};
+pub use spool::Spool;
 pub use usage::{Grouping, UsageFilter, UsageRow};
 
 use crate::config::private_file;
@@ -93,6 +97,14 @@ impl Store {
         let wal = open_wal(path).map_err(|error| unusable(&error))?;
         let writer = writer::Writer::start(connection).map_err(|error| unusable(&error))?;
         Ok(Self { writer, wal: Arc::new(wal), watchers: Arc::default() })
+    }
+
+    /// Writes a consistent copy to an empty file, while the daemon may be writing.
+    pub fn snapshot(database: &Path, copy: &Path) -> Result<(), Problem> {
+        let _open = Self::open(database)?;
+        let copied =
+            connect(database).and_then(|connection| connection.execute("VACUUM INTO ?1", [copy.to_string_lossy()]));
+        Ok(copied.map(drop).map_err(StoreError::from)?)
     }
 
     /// Waits until everything committed so far would survive a power cut.

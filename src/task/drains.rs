@@ -9,6 +9,7 @@ use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::sync::{Notify, watch};
+use tracing::{Instrument, Span};
 
 /// Changes whenever a key that is being drained is woken again. Wake-ups merge, so it never fills.
 pub type Wakeups = watch::Receiver<()>;
@@ -17,11 +18,18 @@ pub struct Drains<K> {
     running: Mutex<HashMap<K, watch::Sender<()>>>,
     went_idle: Notify,
     runtime: Handle,
+    /// Names the profile in what the tasks log.
+    span: Span,
 }
 
 impl<K: Hash + Eq + Clone + Send + Sync + 'static> Drains<K> {
     pub fn new() -> Arc<Self> {
-        Arc::new(Self { running: Mutex::default(), went_idle: Notify::new(), runtime: Handle::current() })
+        Arc::new(Self {
+            running: Mutex::default(),
+            went_idle: Notify::new(),
+            runtime: Handle::current(),
+            span: Span::current(),
+        })
     }
 
     /// Makes sure that `drain` begins a pass over `key` after this call. Any thread may call it.
@@ -37,7 +45,7 @@ impl<K: Hash + Eq + Clone + Send + Sync + 'static> Drains<K> {
         let (wake, mut wakeups) = watch::channel(());
         running.insert(key.clone(), wake);
         let (drains, key) = (self.clone(), key.clone());
-        self.runtime.spawn(async move {
+        let passes = async move {
             loop {
                 wakeups.mark_unchanged();
                 // A panic must not leave the key marked as running, or nothing would ever drain it again.
@@ -46,7 +54,8 @@ impl<K: Hash + Eq + Clone + Send + Sync + 'static> Drains<K> {
                     return;
                 }
             }
-        });
+        };
+        self.runtime.spawn(passes.instrument(self.span.clone()));
     }
 
     fn retire(&self, key: &K, wakeups: &Wakeups) -> bool {
@@ -63,6 +72,13 @@ impl<K: Hash + Eq + Clone + Send + Sync + 'static> Drains<K> {
 
     pub fn is_busy(&self, key: &K) -> bool {
         self.running.lock().contains_key(key)
+    }
+
+    pub async fn finished_with(&self, key: &K) {
+        let wakeups = self.running.lock().get(key).map(watch::Sender::subscribe);
+        if let Some(mut wakeups) = wakeups {
+            while wakeups.changed().await.is_ok() {}
+        }
     }
 
     pub async fn idle(&self) {

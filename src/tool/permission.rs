@@ -62,6 +62,7 @@ pub fn ruling(permissions: &Permissions, call: &ToolCall, need: &Need, caller: &
         |rules: &[Rule], grants: bool| rules.iter().any(|rule| applies(rule, &call.name, &arguments, caller, grants));
     let (name, is_granted) = (&call.name, any(&permissions.allow, true));
     match (need, caller.role) {
+        _ if !is_offered(name, caller) => Ruling::Deny(format!("{name} is not among this group's `tools` in config.yaml.")),
         _ if any(&permissions.deny, false) => {
             Ruling::Deny("a rule under permissions.deny in config.yaml forbids this call.".into())
         }
@@ -77,6 +78,12 @@ pub fn ruling(permissions: &Permissions, call: &ToolCall, need: &Need, caller: &
         (Need::Sandbox, Role::Owner) => Ruling::Ask("others write in this chat".into()),
         (Need::Tap(what), Role::Owner) => Ruling::Ask(what.clone()),
     }
+}
+
+/// The tools that only lead to others are always there.
+pub fn is_offered(tool: &str, caller: &Caller) -> bool {
+    let is_listed = |tools: &Vec<String>| tools.iter().any(|pattern| matches(pattern, tool));
+    ["tool_search", "tool_call", "read_result", "submit_plan"].contains(&tool) || caller.overrides.tools.as_ref().is_none_or(is_listed)
 }
 
 /// Slash commands go by the same rules, under names such as `/model`. None leaves it to the command's own default.

@@ -43,12 +43,15 @@ impl Tool for SendMessage {
         Impact::Transactional
     }
 
-    async fn need(&self, arguments: &str, Context { origin, .. }: Context<'_>) -> Result<Need, ToolError> {
+    async fn need(&self, arguments: &str, Context { origin, caller, .. }: Context<'_>) -> Result<Need, ToolError> {
         let Arguments { action, target, .. } = parse(arguments)?;
-        Ok(match action {
-            Action::List => Need::Tap("the list of other chats".into()),
-            Action::Send if self.recipient(target.as_deref(), origin).await?.chat == origin.chat => Need::Nothing,
-            Action::Send => Need::Tap("writing to another chat".into()),
+        let elsewhere = Need::Tap("writing to another chat".into());
+        Ok(match (action, self.recipient(target.as_deref(), origin).await) {
+            (Action::List, _) => Need::Tap("the list of other chats".into()),
+            (Action::Send, Ok(to)) if to.chat == origin.chat => Need::Nothing,
+            // Only an owner may learn whether a chat is known.
+            (Action::Send, Err(unknown)) if caller.role == Role::Owner => return Err(unknown),
+            (Action::Send, _) => elsewhere,
         })
     }
 

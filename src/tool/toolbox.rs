@@ -1,8 +1,8 @@
 //! A profile's tools, and the one way to call them.
 
-use super::{Context, Impact, Need, Output, Tool, ToolError, discovery};
+use super::{Context, Impact, Need, Output, Tool, ToolError, discovery, permission};
 use crate::config::mask;
-use crate::message::{ToolCall, ToolResult, ToolSpec};
+use crate::message::{Caller, ToolCall, ToolResult, ToolSpec};
 use crate::store::Change;
 
 pub struct Answer {
@@ -40,6 +40,11 @@ impl Toolbox {
     /// What every request offers.
     pub fn specs(&self) -> &[ToolSpec] {
         &self.listed
+    }
+
+    /// Without those that the caller's group goes without.
+    pub fn specs_for(&self, caller: &Caller) -> Vec<ToolSpec> {
+        self.listed.iter().filter(|spec| permission::is_offered(&spec.name, caller)).cloned().collect()
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {

@@ -16,7 +16,7 @@ use talaria::tool::{self, Context, Impact, Tool, ToolError, Toolbox};
 
 use crate::support::{self, *};
 
-/// Returns numbered lines, or hangs the first time if asked for none.
+/// Returns numbered lines, hangs the first time if asked for none, and waits for a second call if asked for one.
 struct Lines {
     impact: Impact,
     runs: Arc<AtomicUsize>,
@@ -41,6 +41,9 @@ impl Tool for Lines {
         let Count { count } = tool::parse(arguments)?;
         if self.runs.fetch_add(1, Ordering::SeqCst) == 0 && count == 0 {
             std::future::pending::<()>().await;
+        }
+        if count == 1 {
+            until("another call has begun", || self.runs.load(Ordering::SeqCst) > 1).await;
         }
         Ok(tool::Output { text: (0..count).map(|n| format!("行 {n}\n")).collect(), ..tool::Output::default() })
     }
@@ -70,9 +73,9 @@ impl Embedded {
         home.configure(config);
         let profile = daemon::load(&Home::at(home.home())).unwrap();
         let (parts, runs) = (Parts::of(&profile).unwrap(), Arc::default());
-        let Parts { store, backend, workspaces, .. } = &parts;
+        let Parts { store, backend, workspaces, studio, .. } = &parts;
         let mut tools =
-            tool::built_in(&tool::Workshop { profile: &profile, store, backend, workspaces, platforms: Vec::new() })
+            tool::built_in(&tool::Workshop { profile: &profile, store, backend, workspaces, studio, platforms: Vec::new() })
                 .unwrap();
         let gate = parts.gate(&profile);
         tools.push(Box::new(Lines { impact, runs: Arc::clone(&runs) }));
@@ -124,6 +127,7 @@ impl Embedded {
             job: self.job.clone(),
             origin,
             input,
+            changes: Vec::new(),
             progress: &Unwatched,
         };
         let Finished { end, changes } = self.agent.run(submission, &Quiet).await.unwrap();
@@ -243,4 +247,12 @@ async fn an_owners_job_is_bounded_by_default_and_shown_in_usage() {
     assert_eq!(it.agent.store.usage(Grouping::Job, UsageFilter::default()).await.unwrap()[0].name, "digest");
     it.job = None;
     it.answers("three").await;
+}
+
+#[tokio::test]
+async fn read_only_calls_of_one_step_run_together_and_answer_in_order() {
+    let it = Embedded::new(json!({}), Impact::ReadOnly).await;
+    it.model.script([calls("lines", json!({"count": 1})).calls("lines", json!({"count": 2}))]);
+    it.answers("go").await;
+    assert_eq!(it.model.last().results(), ["行 0\n", "行 0\n行 1\n"]);
 }

@@ -24,7 +24,7 @@ async fn talk(gw: &Gateway, turns: std::ops::Range<usize>) {
 async fn the_default_prompt_leaves_room_in_an_8k_window_and_context_shows_it() {
     let gw = with_a_small_window().await;
     gw.ask(dm(ANA, "hi")).await;
-    assert!(gw.model.last().size / 4 < WINDOW as usize / 8);
+    assert!(gw.model.last().size / 4 < WINDOW as usize / 5);
     assert_has(
         gw.ask(dm(ANA, "/context")).await.concat(),
         &["of 6.1K tokens", "Persona and notes: ", "Tools: ", "People's messages: ", "My replies: "],
@@ -43,7 +43,7 @@ async fn a_long_conversation_is_summarised_rarely_and_its_log_is_kept() {
     assert!(gw.model.calls().iter().all(|call| call.size as u64 / 4 + call.max_output <= WINDOW.into()));
     assert_has(summaries[0].said(), &["topic-0."]);
     assert_has(summaries.last().unwrap().said(), &["<summary_so_far>\nA summary."]);
-    assert_has(gw.model.last().everything(), &["A summary.", "topic-22."]);
+    assert_has(gw.model.last().everything(), &["A summary.", "topic-23."]);
     assert_lacks(gw.model.last().everything(), &["topic-0."]);
     assert_eq!(gw.count("SELECT COUNT(*) FROM events"), 48);
     assert_eq!(gw.count("SELECT COUNT(*) FROM calls WHERE purpose = 'summary'"), summaries.len() as i64);

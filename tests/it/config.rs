@@ -23,7 +23,7 @@ fn a_fault_is_named_with_its_file_line_and_key() {
         ("owners: []\nModel: {}", &["line 2", "mean `model`"]),
         ("allow_from: [1]", &["line 1", "mean `platforms.telegram.allow_from`"]),
         ("platforms:\n  telegarm: {}", &["line 2", "mean `telegram`"]),
-        ("limits: {zzz: 1}", &["line 1", "the keys here are concurrent_turns"]),
+        ("limits: {zzz: 1}", &["line 1", "the keys here are bot_hops, concurrent_turns"]),
         ("fallback_models:\n- provider: groq\n  nmae: x", &["line 3", "mean `name`"]),
         ("owners: []\nmodel: [", &["config.yaml, line"]),
         ("limits:\n\tconcurrent_turns: 1", &["line 2", "not tabs"]),
@@ -41,7 +41,7 @@ fn a_fault_is_named_with_its_file_line_and_key() {
         ("owners:\n- telegram: 1001", &["line 2", "no space"]),
         ("timezone:\u{a0}Mars", &["not a time zone"]),
         ("owners: [1001]", &["line 1", "\"telegram:1001\""]),
-        ("platforms:\n  telegram:\n    dm_policy: everyone", &["line 3", "dm_policy", "allowlist, disabled"]),
+        ("platforms:\n  telegram:\n    dm_policy: everyone", &["line 3", "dm_policy", "allowlist, pairing"]),
         ("platforms:\n  telegram:\n    allow_from: ['@ana']", &["line 3", "allow_from", "@ana", "numbers"]),
         ("platforms:\n  telegram:\n    allow_from: '*'", &["line 3", "allow_from", "numbers"]),
         ("platforms:\n  telegram:\n    allow_from:\n    - #1002", &["allow_from", "empty"]),
@@ -156,6 +156,6 @@ fn saving_keeps_comments_and_leaves_references_unexpanded() {
     std::fs::write(dir.path().join(".env"), "ME=telegram:1\nIDS=2").unwrap();
     let file = daemon::load(&Home::at(dir.path())).unwrap().file;
     file.save(&[("owners", json!(["telegram:7"])), ("timezone", json!("UTC"))]).unwrap();
-    let saved = "# mine\nowners:\n- telegram:7\n\n# who may write\nplatforms:\n  telegram: {allow_from: [${IDS}]}  # friends\ntimezone: UTC\n";
+    let saved = "# mine\nowners:   # nobody yet\n- telegram:7\n\n# who may write\nplatforms:\n  telegram: {allow_from: [${IDS}]}  # friends\ntimezone: UTC\n";
     assert_eq!(std::fs::read_to_string(file.path()).unwrap(), saved);
 }

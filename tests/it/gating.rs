@@ -86,10 +86,9 @@ async fn a_caption_is_gated_like_text() {
     let gw = Gateway::start().await;
     assert!(gw.ask(in_group(ANA, "").photo()).await.is_empty());
     assert!(gw.ask(in_group(ANA, "").attached("voice", json!({"file_id": "v", "duration": 3}))).await.is_empty());
-    assert_eq!(gw.model.count(), 0);
+    assert_eq!((gw.model.count(), gw.telegram.calls("getFile").len()), (0, 0));
     assert_eq!(gw.ask(to_bot(ANA, "what is this").photo()).await.len(), 1);
     assert_has(gw.model.last().said(), &["Ana: what is this", "Attached: photo"]);
-    assert!(gw.telegram.calls("getFile").is_empty());
 }
 
 #[tokio::test]

@@ -65,5 +65,5 @@ async fn many_notes_are_all_kept_and_the_prompt_stays_small() {
     gw.ask(dm(ANA, "hello")).await;
     assert_eq!(gw.count("SELECT COUNT(*) FROM notes"), 500);
     assert_has(gw.model.last().system, &["number 499"]);
-    assert!(gw.model.last().size < 8000);
+    assert!(gw.model.last().system.len() < 5000);
 }

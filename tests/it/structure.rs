@@ -92,9 +92,11 @@ async fn the_example_config_loads_and_names_every_key() {
     assert!(keys.contains(&"platforms.telegram.require_mention".to_owned()));
     for key in keys {
         let key = key.replace("fallback_models.", "model.").replace("side_model.", "model.");
+        let key = key.replace("media.speech.", "media.transcription.").replace("media.images.", "media.transcription.");
         let key = ["deny", "ask", "allow"]
             .iter()
             .fold(key, |key, list| key.replace(&format!("permissions.{list}."), "permissions.deny.0."));
+        let key = key.replace(".groups.", ".groups.0.").replace(".bindings.", ".bindings.0.");
         assert!(example.pointer(&format!("/{}", key.replace('.', "/"))).is_some(), "the example lacks {key}");
     }
     let (shown, defaults) = (&profile.settings, talaria::config::Settings::default());

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::process::{Child, Command, Stdio};
 
 use rusqlite::{Connection, OpenFlags};
@@ -23,7 +24,9 @@ pub struct Gateway {
     /// The daemon's whole environment, beside `TALARIA_HOME`.
     pub env: BTreeMap<String, String>,
     config: Value,
-    scratch: TempDir,
+    scratch: Arc<TempDir>,
+    /// None for the default profile, which alone has the process.
+    profile: Option<String>,
     process: Option<Child>,
 }
 
@@ -48,7 +51,19 @@ impl Gateway {
 
     /// Configured and not started: an owner, the members Ana and Ben, one listed group, and no pacing to speak of.
     pub async fn prepare() -> Self {
-        let (telegram, model) = (Telegram::start().await, Model::start().await);
+        Self::in_home(Arc::new(TempDir::new().unwrap()), None, Model::start().await, Telegram::start().await)
+    }
+
+    /// Another profile in the same home, configured alike, with a bot and a model server of its own.
+    pub async fn add_profile(&self, name: &str) -> Self {
+        self.add_profile_on(name, Model::start().await, Telegram::start().await)
+    }
+
+    pub fn add_profile_on(&self, name: &str, model: Model, telegram: Telegram) -> Self {
+        Self::in_home(self.scratch.clone(), Some(name.to_owned()), model, telegram)
+    }
+
+    fn in_home(scratch: Arc<TempDir>, profile: Option<String>, model: Model, telegram: Telegram) -> Self {
         let config = json!({
             "model": model.settings("first"),
             "timezone": "UTC",
@@ -60,20 +75,39 @@ impl Gateway {
             "http": {"listen": "127.0.0.1:0"},
         });
         let mut gateway =
-            Self { telegram, model, env: BTreeMap::new(), config, scratch: TempDir::new().unwrap(), process: None };
-        gateway.configure(json!({}));
+            Self { telegram, model, env: BTreeMap::new(), config, scratch, profile, process: None };
+        gateway.configure(if gateway.profile.is_some() { json!({"http": null}) } else { json!({}) });
         gateway.write(".env", format!("TELEGRAM_BOT_TOKEN={}\nMODEL_API_KEY={MODEL_KEY}\n", gateway.telegram.token()));
         gateway
     }
 
-    /// Merges changes into `config.yaml`, for the next start.
+    /// Merges changes into `config.yaml`.
     pub fn configure(&mut self, changes: Value) {
         merge(&mut self.config, changes);
         self.write("config.yaml", serde_yaml::to_string(&self.config).unwrap());
     }
 
     pub fn home(&self) -> PathBuf {
+        self.profile.as_ref().map_or(self.root(), |name| self.root().join("profiles").join(name))
+    }
+
+    pub fn root(&self) -> PathBuf {
         self.scratch.path().join("home")
+    }
+
+    /// Changes the config of a running daemon, and waits until that has been taken up.
+    pub async fn reconfigure(&mut self, changes: Value) {
+        let reloads = self.reloads();
+        self.configure(changes);
+        self.until("it has reloaded", || self.reloads() > reloads).await;
+    }
+
+    pub fn reloads(&self) -> usize {
+        self.log().matches(&format!("reloaded {}\n", self.home().display())).count()
+    }
+
+    pub async fn is_polling(&self) {
+        self.until("it polls", || !self.telegram.calls("getUpdates").is_empty()).await;
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
@@ -142,7 +176,7 @@ impl Gateway {
         let mut command = Command::new(
             option_env!("CARGO_BIN_EXE_talaria").map_or_else(|| std::env::current_exe().unwrap(), PathBuf::from),
         );
-        command.args(words).env_clear().envs(&self.env).env("TALARIA_HOME", self.home()).stdin(Stdio::null());
+        command.args(self.profile.iter().flat_map(|name| ["-p", name])).args(words).env_clear().envs(&self.env).env("TALARIA_HOME", self.root()).stdin(Stdio::null());
         command
     }
 

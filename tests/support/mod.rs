@@ -6,6 +6,7 @@
 pub mod gateway;
 pub mod model;
 mod pdf;
+pub mod samples;
 pub mod telegram;
 
 use std::time::Duration;

@@ -31,7 +31,7 @@ pub async fn status(conversations: &Conversations, asked: &Invocation<'_>) -> Re
         0 => "Working on an answer.".to_owned(),
         waiting => format!("Working on an answer, with {waiting} more waiting."),
     };
-    let model = super::model::in_use(conversations, &conversations.store.choice(asked.lane).await?);
+    let model = super::model::in_use(conversations, asked, &conversations.store.choice(asked.lane).await?);
     let role = if asked.caller.role == Role::Owner { "an owner" } else { "a member" };
     Ok(asked.reply(format!("{activity}\n{model}\nYou are {}, {role}.", asked.caller.person)))
 }

@@ -3,9 +3,12 @@
 mod approval;
 mod basics;
 mod model;
+mod people;
 mod spending;
 
 use futures_util::future::BoxFuture;
+
+pub use people::verdict_on;
 
 use super::Conversations;
 use crate::message::{Caller, Fate, LaneId, MenuEntry, Outgoing, Received, Role, SenderKind, Verdict};
@@ -102,6 +105,41 @@ static COMMANDS: &[Command] = &[
         who: Who::SpeaksForChat,
         when: When::InTurn,
         run: run!(spending::compress),
+    },
+    Command {
+        names: &["whoami"],
+        does: "Show your id and role",
+        who: Who::Anyone,
+        when: When::AtOnce,
+        run: run!(people::whoami),
+    },
+    Command {
+        names: &["link"],
+        does: "Give your accounts one memory",
+        who: Who::Anyone,
+        when: When::InTurn,
+        run: run!(people::link),
+    },
+    Command {
+        names: &["why"],
+        does: "Show why messages got no answer",
+        who: Who::OwnersOnly,
+        when: When::AtOnce,
+        run: run!(people::why),
+    },
+    Command {
+        names: &["admit"],
+        does: "Let in whoever has this pairing code",
+        who: Who::OwnersOnly,
+        when: When::AtOnce,
+        run: run!(people::admit),
+    },
+    Command {
+        names: &["reject"],
+        does: "Turn down whoever has this pairing code",
+        who: Who::OwnersOnly,
+        when: When::AtOnce,
+        run: run!(people::reject),
     },
     Command {
         names: &["help", "start", "commands"],

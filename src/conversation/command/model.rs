@@ -14,7 +14,7 @@ pub async fn model(conversations: &Conversations, asked: &Invocation<'_>) -> Res
             let configured: String =
                 conversations.models.configured().map(|model| format!("\n/model {}", model.endpoint.label())).collect();
             let hint = "Switch with /model provider:name, or go back with /model default.";
-            return Ok(asked.reply(format!("{}\n{hint}{configured}", in_use(conversations, &choice))));
+            return Ok(asked.reply(format!("{}\n{hint}{configured}", in_use(conversations, asked, &choice))));
         }
         wanted if wanted.eq_ignore_ascii_case(DEFAULT) => None,
         wanted => match conversations.models.resolve(wanted, asked.caller).await {
@@ -33,7 +33,9 @@ pub async fn reasoning(conversations: &Conversations, asked: &Invocation<'_>) ->
     let levels = format!("{} or {DEFAULT}", Effort::NAMES.map(|(name, _)| name).join(", "));
     let effort = match (asked.argument(), asked.argument().parse()) {
         ("", _) => {
-            return Ok(asked.reply(format!("{}\nSet it with /reasoning and {levels}.", in_use(conversations, &choice))));
+            return Ok(
+                asked.reply(format!("{}\nSet it with /reasoning and {levels}.", in_use(conversations, asked, &choice)))
+            );
         }
         (_, Ok(effort)) => Some(effort),
         (wanted, _) if wanted.eq_ignore_ascii_case(DEFAULT) => None,
@@ -47,10 +49,11 @@ pub async fn reasoning(conversations: &Conversations, asked: &Invocation<'_>) ->
 }
 
 fn chosen(conversations: &Conversations, asked: &Invocation, choice: ModelChoice) -> Ending {
-    asked.reply(in_use(conversations, &choice)).with(Change::Choose { lane: asked.lane.clone(), choice })
+    asked.reply(in_use(conversations, asked, &choice)).with(Change::Choose { lane: asked.lane.clone(), choice })
 }
 
-pub fn in_use(conversations: &Conversations, choice: &ModelChoice) -> String {
+pub fn in_use(conversations: &Conversations, asked: &Invocation, choice: &ModelChoice) -> String {
+    let choice = choice.clone().or(&asked.caller.overrides);
     let usual = conversations.models.configured().next().map(|model| &model.endpoint);
     let model =
         choice.model.clone().or(usual.map(|endpoint| endpoint.label())).unwrap_or_else(|| "none is set up".into());

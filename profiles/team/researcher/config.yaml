@@ -1,0 +1,7 @@
+# One of three personas for one group, each with a bot of its own. It answers to its mention and to "researcher".
+platforms:
+  telegram:
+    dm_policy: allowlist
+    group_policy: allowlist
+    wake_words: [researcher]
+accept_tasks_from: [team-lead]

@@ -1,0 +1,76 @@
+//! `talaria config`.
+
+use std::process::ExitCode;
+
+use serde_json::Value;
+
+use super::print;
+use crate::config::{self, Home};
+use crate::daemon::{self, Parts};
+use crate::message::Problem;
+use crate::message::text::nearest;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Show a setting as it is written, such as limits.concurrent_turns
+    Get { key: String },
+    /// Change a setting, keeping the file's comments. `null` removes it
+    Set {
+        key: String,
+        /// As YAML: 5, pairing, [1002, 1003]
+        #[arg(allow_hyphen_values = true)]
+        value: String,
+    },
+    /// Check the config, without calling anything
+    Check,
+}
+
+pub fn run(home: &Home, command: Command) -> Result<ExitCode, Problem> {
+    home.create()?;
+    let file = home.dir().join("config.yaml");
+    match command {
+        Command::Get { key } => match config::setting(&file, known(&key)?)? {
+            Value::Null => {
+                return Err(Problem::new(
+                    format!("{key} is not set, so it has its default"),
+                    "config.example.yaml shows the defaults",
+                ));
+            }
+            Value::String(text) => print(text),
+            value => print(value),
+        },
+        Command::Set { key, value } => {
+            // A persona with a colon in it is no mapping, but is meant as it is typed.
+            let parsed = config::parse_embedded(&value)
+                .ok()
+                .filter(|parsed: &Value| !parsed.is_object() || value.trim_start().starts_with('{'));
+            let parsed = parsed.filter(|parsed| !parsed.is_null() || value == "null").unwrap_or(value.into());
+            let edited = config::edited(&file, &[(known(&key)?, parsed)])?;
+            let unsaved =
+                |problem: Problem| Problem::new(problem.cause, "give another value; nothing has been changed");
+            Parts::of(&home.profile_with(&daemon::config_keys(), edited.clone()).map_err(unsaved)?).map_err(unsaved)?;
+            config::replace(&file, edited)?;
+        }
+        Command::Check => {
+            Parts::of(&daemon::load(home)?)?;
+            print(format!("{} is valid.", file.display()));
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn known(key: &str) -> Result<&str, Problem> {
+    let keys = daemon::config_keys().paths();
+    if keys.iter().any(|known| known == key) {
+        return Ok(key);
+    }
+    let meant = keys
+        .iter()
+        .map(String::as_str)
+        .find(|known| known.ends_with(&format!(".{key}")))
+        .or_else(|| nearest(key, keys.iter().map(String::as_str)));
+    Err(Problem::new(
+        format!("unknown key `{key}`"),
+        meant.map_or("config.example.yaml shows every key".into(), |meant| format!("did you mean `{meant}`?")),
+    ))
+}

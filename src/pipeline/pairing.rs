@@ -1,0 +1,84 @@
+//! What `access` does with someone who is not listed: lets them in if an owner has approved them, or asks one.
+
+use super::access::Visitor;
+use crate::config::Policy;
+use crate::conversation::{Owners, display_name};
+use crate::message::*;
+use crate::store::{Admission, Change, Ending, Result, Store};
+
+/// With one request per visitor, this bounds what strangers can make the bot send.
+const MOST_UNANSWERED_AN_HOUR: u32 = 20;
+
+/// None admits them.
+pub async fn consider(
+    store: &Store,
+    owners: &Owners,
+    visitor: &Visitor<'_>,
+    unlisted: Verdict,
+) -> Result<Option<Ending>> {
+    let Inbound { chat, body, .. } = &visitor.message.inbound;
+    let or_approve = |code: &str| format!("{}, or run `talaria pairing approve {code}`", unlisted.fix);
+    let is_knocking = match body {
+        Body::Message(_) if chat.kind == ChatKind::Private => visitor.policy == Policy::Pairing,
+        Body::Message(content) => content.addressee == Addressee::ThisBot,
+        body => matches!(body, Body::Joined),
+    };
+    Ok(Some(match store.admission(&chat.platform, chat.kind, visitor.ids.clone()).await? {
+        Some(Admission { is_approved: Some(true), .. }) => return Ok(None),
+        Some(Admission { is_approved: Some(false), code, .. }) => {
+            Verdict::new(Fate::Refused, "access", "an owner has turned them down").fix(or_approve(&code)).into()
+        }
+        Some(Admission { code, .. }) => {
+            Verdict::new(Fate::Refused, "access", "they are waiting for an owner's approval")
+                .fix(or_approve(&code))
+                .into()
+        }
+        None if !is_knocking => unlisted.into(),
+        None if store.unanswered_this_hour().await? >= MOST_UNANSWERED_AN_HOUR => {
+            Verdict { reason: format!("{}, and too many others have asked this hour", unlisted.reason), ..unlisted }
+                .into()
+        }
+        None => {
+            let code = text::code().to_uppercase();
+            let ending = Ending::from(unlisted.clone().fix(or_approve(&code)));
+            request(visitor, code, owners.private_chat().await, ending).unwrap_or_else(|| unlisted.into())
+        }
+    }))
+}
+
+/// None if nobody would hear of it. A group's owner is asked only once, and that once must not be wasted.
+fn request(
+    Visitor { message, caller, ids, policy }: &Visitor,
+    code: String,
+    owner: Option<Recipient>,
+    mut ending: Ending,
+) -> Option<Ending> {
+    let Inbound { chat, title, .. } = &message.inbound;
+    let (name, question) = match chat.kind {
+        ChatKind::Private => (caller.name.clone(), format!("{} ({}) asks to talk to me.", caller.name, caller.person)),
+        ChatKind::Group => {
+            let name = display_name(title.as_deref().unwrap_or("without a name"));
+            let question = format!(
+                "{} wants me in the group {name} ({}). Everyone there could then talk to me.",
+                caller.name, ids[0]
+            );
+            (name, question)
+        }
+    };
+    if *policy == Policy::Pairing {
+        ending = ending.replying(message, format!("My owner has to let you in first. Your pairing code is {code}."));
+    }
+    if let Some(owner) = owner {
+        let button =
+            |label: &str, command: &str| Button { label: label.into(), command: Some(format!("/{command} {code}")) };
+        let buttons = vec![button("Approve", "admit"), button("Deny", "reject")];
+        ending = ending.with(Change::Say(Outgoing {
+            buttons,
+            ..Outgoing::new(owner, Wording::Plain(format!("{question} The code is {code}.")))
+        }));
+    }
+    let place = Recipient { reply_to: None, ..message.recipient() };
+    let admission =
+        Admission { id: ids[1].clone(), name, place, code, is_approved: None, asked_at: jiff::Timestamp::now() };
+    (!ending.changes.is_empty()).then(|| ending.with(Change::RequestAdmission(admission)))
+}
