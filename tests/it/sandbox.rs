@@ -115,11 +115,15 @@ async fn a_listed_folder_above_the_home_opens_all_but_the_home() {
         fs::rename(gw.home().join(".env"), above.join("dotfiles/env")).unwrap();
         symlink(above.join("dotfiles/env"), gw.home().join(".env")).unwrap();
         gw.write("workspaces/other/diary", "private");
+        fs::write(above.join("dotfiles/key"), "private").unwrap();
+        gw.env.insert("TALARIA_KEY_FILE".into(), above.join("dotfiles/key").display().to_string());
         gw.configure(json!({"sandbox": {"write": [above], "read": [gw.home(), gw.home().join("config.yaml")]}}));
         host.run(&mut gw).await;
-        let result =
-            sh(&gw, "cd ../..; cat dotfiles/{vimrc,env} home/{.env,config.yaml,workspaces/other/diary}; mv home moved")
-                .await;
+        let result = sh(
+            &gw,
+            "cd ../..; cat dotfiles/{vimrc,env,key} home/{.env,config.yaml,workspaces/other/diary}; mv home moved",
+        )
+        .await;
         assert_has(&result, &["shared"]);
         assert_lacks(result, &["MODEL_API_KEY", "api_url", "private"]);
         assert!(gw.home().exists());

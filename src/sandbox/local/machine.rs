@@ -35,7 +35,8 @@ pub struct Launch {
 
 pub struct Machine {
     launcher: PathBuf,
-    profile_dir: PathBuf,
+    home: PathBuf,
+    key_file: PathBuf,
     listed: SandboxSettings,
     memory_mb: u64,
     processes: u64,
@@ -48,7 +49,8 @@ impl Machine {
     pub fn new(profile: &Profile, launcher: PathBuf) -> Self {
         Self {
             launcher,
-            profile_dir: profile.dir.clone(),
+            home: profile.root.clone(),
+            key_file: profile.secrets.vault().key_file().to_owned(),
             listed: profile.settings.sandbox.clone(),
             memory_mb: profile.settings.terminal.max_memory_mb.get().into(),
             processes: profile.settings.terminal.max_processes.get().into(),
@@ -128,7 +130,7 @@ impl Machine {
     }
 
     fn view(&self, mode: Mode, place: &Place, folder: &Folder) -> io::Result<View> {
-        let mut hidden = view::private_to_talaria(&self.profile_dir);
+        let mut hidden = view::private_to_talaria(&self.home, &self.key_file);
         if mode != Mode::Namespaces && rustix::process::geteuid().is_root() {
             // Here file modes do not hold a command back, since it must pass through root's folders to its workspace.
             let settings = ["/etc", "/usr/local/etc"].iter().filter_map(|folder| fs::canonicalize(folder).ok());

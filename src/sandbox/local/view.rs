@@ -100,15 +100,13 @@ impl View {
     }
 }
 
-/// The whole home that a profile is in, and whatever its profiles link to: people keep `.env` with their dotfiles.
-pub fn private_to_talaria(profile_dir: &Path) -> Vec<PathBuf> {
-    let profiles = profile_dir.parent().filter(|parent| parent.ends_with("profiles"));
-    let home = profiles.and_then(Path::parent).unwrap_or(profile_dir);
+/// The home, the key to its secrets, and whatever its profiles link to: people keep `.env` with their dotfiles.
+pub fn private_to_talaria(home: &Path, key_file: &Path) -> Vec<PathBuf> {
     let mut folders = vec![home.to_owned()];
     folders.extend(entries(&home.join("profiles")).map(|entry| entry.path()));
     let links = folders.iter().flat_map(|folder| entries(folder));
     let links: Vec<_> = links.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink())).collect();
-    let all = folders.into_iter().chain(links.iter().map(DirEntry::path));
+    let all = folders.into_iter().chain(links.iter().map(DirEntry::path)).chain([key_file.to_owned()]);
     all.filter_map(|path| path.canonicalize().ok()).collect()
 }
 
