@@ -97,14 +97,84 @@ CREATE TABLE moved_chats (
 );
 
 CREATE TABLE notes (
-    id       INTEGER PRIMARY KEY,
-    audience TEXT NOT NULL,
-    about    TEXT,                          -- a person's name; none for the agent's own notes
-    text     TEXT NOT NULL,
-    author   TEXT NOT NULL,
-    noted_at INTEGER NOT NULL
+    id         INTEGER PRIMARY KEY AUTOINCREMENT, -- prompts and events name notes, so an id is never used again
+    audience   TEXT NOT NULL,
+    kind       TEXT NOT NULL DEFAULT 'fact',
+    about      TEXT,                        -- a person's name; none for the agent's own notes
+    text       TEXT NOT NULL,
+    author     TEXT NOT NULL,
+    turn       INTEGER,                     -- in which it was noted; none from the command line
+    noted_at   INTEGER NOT NULL,
+    is_indexed INTEGER NOT NULL DEFAULT 0,
+    embedder   TEXT,                        -- the model that made `vector`
+    vector     BLOB                         -- little-endian f32, of length one
 );
-CREATE INDEX notes_by_audience ON notes (audience, id);
+CREATE INDEX notes_by_audience ON notes (audience, id, turn);
+CREATE INDEX notes_unindexed ON notes (audience, id) WHERE is_indexed = 0;
+CREATE INDEX events_with_notes ON events (conversation) WHERE body -> 'said' -> 'notes' IS NOT NULL;
+
+-- All that has been said, for searching. Triggers keep it in step with `events`, and observed talk is added directly.
+CREATE TABLE history (
+    id         INTEGER PRIMARY KEY,
+    audience   TEXT NOT NULL,
+    lane       TEXT NOT NULL,
+    event      INTEGER,                     -- none for observed talk
+    message    INTEGER,                     -- in the inbox; none for the agent's words
+    person     TEXT,
+    speaker    TEXT,                        -- named in groups only
+    at         INTEGER NOT NULL,
+    text       TEXT NOT NULL,
+    is_indexed INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX history_by_time ON history (audience, at);
+CREATE INDEX history_by_event ON history (event) WHERE event IS NOT NULL;
+CREATE INDEX history_observed ON history (message) WHERE event IS NULL;
+CREATE INDEX history_unindexed ON history (audience, id) WHERE is_indexed = 0;
+
+CREATE VIEW spoken AS
+SELECT c.audience, c.lane, e.id AS event, e.body -> 'said' ->> 'message' AS message,
+       (SELECT platform || ':' || sender FROM inbox WHERE id = e.body -> 'said' ->> 'message') AS person,
+       e.body -> 'said' ->> 'speaker' AS speaker, e.at,
+       COALESCE(e.body -> 'said' ->> 'text', e.body -> 'replied' ->> 'text', '') AS text
+FROM events e JOIN conversations c ON c.id = e.conversation;
+
+CREATE TRIGGER event_added AFTER INSERT ON events BEGIN
+    INSERT INTO history (audience, lane, event, message, person, speaker, at, text)
+    SELECT * FROM spoken WHERE event = new.id AND text <> '';
+END;
+CREATE TRIGGER event_rewritten AFTER UPDATE OF body ON events BEGIN
+    UPDATE history SET text = spoken.text FROM spoken
+    WHERE history.event = new.id AND spoken.event = new.id AND history.text <> spoken.text;
+    DELETE FROM history WHERE event = new.id AND text = '';
+END;
+CREATE TRIGGER event_deleted AFTER DELETE ON events BEGIN
+    DELETE FROM history WHERE event = old.id;
+END;
+
+-- Each indexed term opens with the number of a shelf, so a search reads no other audience's entries. An audience has
+-- several shelves once others have been merged into it.
+CREATE TABLE shelves (
+    id       INTEGER PRIMARY KEY AUTOINCREMENT,
+    audience TEXT NOT NULL
+);
+CREATE INDEX shelves_by_audience ON shelves (audience);
+
+-- src/memory makes the terms, in batches. A row has the id of what it indexes.
+CREATE VIRTUAL TABLE notes_index USING fts5 (terms, tokenize = "ascii tokenchars '+#'", detail = none, columnsize = 0);
+CREATE VIRTUAL TABLE history_index USING fts5 (terms, tokenize = "ascii tokenchars '+#'", detail = none, columnsize = 0);
+INSERT INTO notes_index (notes_index, rank) VALUES ('secure-delete', 1);
+INSERT INTO history_index (history_index, rank) VALUES ('secure-delete', 1);
+
+CREATE TRIGGER note_deleted AFTER DELETE ON notes WHEN old.is_indexed BEGIN
+    DELETE FROM notes_index WHERE rowid = old.id;
+END;
+CREATE TRIGGER history_deleted AFTER DELETE ON history WHEN old.is_indexed BEGIN
+    DELETE FROM history_index WHERE rowid = old.id;
+END;
+CREATE TRIGGER history_rewritten AFTER UPDATE OF text ON history WHEN old.is_indexed BEGIN
+    DELETE FROM history_index WHERE rowid = old.id;
+    UPDATE history SET is_indexed = 0 WHERE id = old.id;
+END;
 
 -- How each part of the running daemon is doing, for `talaria status`.
 CREATE TABLE health (
