@@ -36,8 +36,10 @@ pub struct Launch {
 pub struct Machine {
     launcher: PathBuf,
     home: PathBuf,
+    profile_dir: PathBuf,
     key_file: PathBuf,
     listed: SandboxSettings,
+    user_skills: Option<PathBuf>,
     memory_mb: u64,
     processes: u64,
     programs: OnceLock<Programs>,
@@ -50,8 +52,10 @@ impl Machine {
         Self {
             launcher,
             home: profile.root.clone(),
+            profile_dir: profile.dir.clone(),
             key_file: profile.secrets.vault().key_file().to_owned(),
             listed: profile.settings.sandbox.clone(),
+            user_skills: profile.settings.skills.trusted_user_folder(),
             memory_mb: profile.settings.terminal.max_memory_mb.get().into(),
             processes: profile.settings.terminal.max_processes.get().into(),
             programs: OnceLock::new(),
@@ -157,7 +161,19 @@ impl Machine {
         ] {
             paths.iter().for_each(|path| view.grant(path, access));
         }
+        self.show_skills(&mut view);
         Ok(view)
+    }
+
+    /// The one part of the home that every command sees, so that a skill's scripts can run.
+    fn show_skills(&self, view: &mut View) {
+        let own = self.profile_dir.canonicalize().map(|profile| profile.join("skills"));
+        match own.and_then(|own| Ok((own.canonicalize()?, own))) {
+            Ok((path, own)) if path == own => view.grants.push(view::Grant { path, access: Access::Read }),
+            Ok((path, own)) if path.is_dir() && !own.starts_with(&path) => view.grant_linked(path),
+            _ => {}
+        }
+        self.user_skills.iter().for_each(|folder| view.grant(folder, Access::Read));
     }
 
     fn expanded(&self, path: &Path) -> PathBuf {

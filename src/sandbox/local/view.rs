@@ -67,6 +67,14 @@ impl View {
         self.grant_around_hidden(real, access);
     }
 
+    /// Opens for reading what the home links to, which is hidden for that reason alone, unless it lies in anything else
+    /// that is hidden.
+    pub fn grant_linked(&mut self, target: PathBuf) {
+        if !self.hidden.iter().any(|hidden| *hidden != target && target.starts_with(hidden)) {
+            self.grant_around_hidden(target, Access::Read);
+        }
+    }
+
     /// For a path that is free of symbolic links.
     pub fn allows(&self, path: &Path, access: Access) -> bool {
         path.starts_with(&self.scratch)
