@@ -87,7 +87,7 @@ web:                                  # an example
   search: searxng                     # or brave, tavily, duckduckgo
   search_url: http://127.0.0.1:8888   # only where the service has no usual address; it may be a private one
 
-# Each of the three services is off until it has either a model's `name` or a `command`. See docs/media.md.
+# Each of the four services is off until it has either a model's `name` or a `command`. See docs/media.md.
 media:
   max_download_mb: 20                 # Telegram gives bots nothing larger
   max_upload_mb: 50
@@ -99,6 +99,8 @@ media:
     api_key_env: OPENAI_API_KEY
     price: 0.01                       # dollars a call; unset, 0.01 here, 0.02 for speech and 0.10 for images
     command: []                       # in the place of all the above, a program and its arguments
+  embeddings:                         # an example, with the same keys: finds notes by meaning; see docs/memory.md
+    name: text-embedding-3-small
   speech:                             # an example, with the same keys
     command: [espeak-ng, --stdin, -w, "{output}"]
   voice: alloy                        # for a speech endpoint
@@ -112,13 +114,63 @@ owners: ["telegram:1001"]             # an example
 
 accept_tasks_from: []                 # profiles that may hand this one a task
 
+personalities:                        # for /personality, beside the fourteen built-in ones
+  editor: Mark up what you are shown as a strict copy editor would.   # an example
+
+session_reset:
+  mode: none                          # or idle, daily or both: when a message starts a new conversation
+  idle_minutes: 1440
+  at_hour: 4                          # in the profile's time zone
+
+retention:                            # what is not set is kept for good
+  conversation_days:                  # deletes conversations idle this long, and compacted messages this old
+  fate_days:                          # deletes the rows of `talaria why`
+
+# See docs/jobs.md.
+jobs:                                 # an example
+  - name: digest
+    schedule: every weekday at 9
+    prompt: Sum up the news since {previous}
+    script: cat news.txt              # the prompt runs only if this prints something new
+    message: null                     # in the place of those two, a text that is sent as it is
+    skills: []
+    model: null
+    to: ["telegram:-1001234567890"]   # the owner's private chat unless set
+    timezone: Europe/Berlin
+    if_missed: run                    # or skip
+
+webhooks:                             # an example; served at /webhooks/pushes
+  - name: pushes
+    signature: github                 # or hmac, bearer
+    secret_name: PUSHES_SECRET        # in .env
+    events: [push]
+    prompt: Say in a line what {pusher.name} changed in {commits}
+    message: null
+    tools: []                         # the only ones that it may use
+    skills: []
+    model: null
+    to: ["telegram:-1001234567890"]
+
 limits:
   concurrent_turns: 64
   messages_per_minute: 20             # turns per person; more are delayed, never dropped
   steps_per_turn: 40                  # model calls before a turn is ended
   observed_messages: 50               # group messages kept as context for the next mention
   bot_hops: 4                         # messages from listed bots that are heard in a row, with no person between
+  jobs_per_member: 20                 # owners have no limit
+  minutes_between_member_runs: 15
   context_tokens: 200000              # the most of a larger window that is used
+
+skills:
+  disabled: []                        # names of skills that are not offered; "*" for all
+  trust_user: false                   # loads ~/.agents/skills
+  trust_workspaces: []                # chats, such as "telegram:1001" or "*", whose workspace's .agents/skills loads
+  curator:                            # tidies the skills that the agent wrote, and no others
+    enabled: true
+    idle_seconds: 1800                # it runs this long after the last turn
+    stale_days: 30                    # unused this long, a skill goes to the end of the index
+    archive_days: 90                  # and then out of it
+    tokens_per_day: 8000              # for the side model's search for duplicates; 0 turns that off
 
 platforms:
   telegram:                           # the token is TELEGRAM_BOT_TOKEN in .env, which alone turns Telegram on
@@ -145,4 +197,4 @@ platforms:
     poll_seconds: 30                  # lower it if something between you and Telegram cuts idle connections
 
 http:                                 # in the default profile only
-  listen: 127.0.0.1:8642              # serves /healthz
+  listen: 127.0.0.1:8642              # serves /healthz and /webhooks

@@ -9,6 +9,7 @@
 //! 1. [`conversation`]
 //! 1. [`agent`], [`delivery`]
 //! 1. [`tool`]
+//! 1. [`job`], [`memory`], [`skill`]
 //! 1. [`platform`], [`model`], [`sandbox`], [`document`]
 //! 1. [`store`]
 //! 1. [`config`]
@@ -22,11 +23,14 @@ pub mod daemon;
 pub mod delivery;
 pub mod document;
 pub mod http;
+pub mod job;
+pub mod memory;
 pub mod message;
 pub mod model;
 pub mod pipeline;
 pub mod platform;
 pub mod sandbox;
+pub mod skill;
 pub mod store;
 pub mod task;
 pub mod tool;

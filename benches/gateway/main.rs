@@ -2,9 +2,11 @@
 
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
+mod memory;
 mod profiles;
 mod sandbox;
 mod search;
+mod skills;
 #[path = "../../tests/support/mod.rs"]
 pub mod support;
 
@@ -29,6 +31,9 @@ async fn main() {
     if is_wanted("load") {
         load().await;
     }
+    if is_wanted("memory") {
+        memory::run().await;
+    }
     if is_wanted("profiles") {
         profiles::run().await;
     }
@@ -37,6 +42,9 @@ async fn main() {
     }
     if is_wanted("search") {
         search::run().await;
+    }
+    if is_wanted("skills") {
+        skills::run().await;
     }
 }
 

@@ -4,11 +4,15 @@ mod ask;
 mod calls;
 mod compaction;
 mod context;
+mod context_files;
 mod guard;
 mod prompt;
+mod references;
+mod recall;
 mod room;
 mod run;
 mod summary;
+mod trajectory;
 mod turn;
 
 use std::sync::Arc;
@@ -17,19 +21,28 @@ use async_trait::async_trait;
 
 pub use compaction::{Compacted, Fill};
 pub use guard::Guarded;
+pub use trajectory::trajectory;
 
+use crate::config::Personalities;
+use crate::memory::Memory;
 use crate::message::{Caller, Inbound, InboxId, Progress, Said};
 use crate::model::{Model, ModelError};
+use crate::sandbox::Workspaces;
+use crate::skill::Skills;
 use crate::store::{self, Change, Lease, Store, StoreError};
 use crate::tool::Toolbox;
 use crate::tool::permission::Gate;
 
 pub struct Agent {
     pub store: Store,
+    pub memory: Memory,
     pub model: Arc<dyn Model>,
     pub tools: Arc<Toolbox>,
     pub gate: Arc<dyn Gate>,
+    pub skills: Arc<Skills>,
     pub persona: String,
+    pub personalities: Personalities,
+    pub workspaces: Arc<Workspaces>,
     pub max_steps: usize,
     /// The most of a window that is used, however large it is.
     pub max_context: u32,

@@ -22,7 +22,7 @@ pub struct Turn<'a> {
 
 impl<'a> Turn<'a> {
     pub async fn open(agent: &'a Agent, submission: Submission<'a>) -> store::Result<Self> {
-        let Submission { turn: id, lease, caller, job, origin, input, mut changes, progress } = submission;
+        let Submission { turn: id, lease, caller, job, origin, mut input, mut changes, progress } = submission;
         let (conversation, transcript) = agent.store.open_conversation(&lease, &caller.audience).await?;
         let store::Transcript { prompt, view, choice, entries, mut overheard, .. } = transcript;
         let route = Route {
@@ -58,6 +58,7 @@ impl<'a> Turn<'a> {
                 turn.append(Event::Overheard(overheard)),
             ]);
         }
+        turn.add_notes(&mut input, &changes).await?;
         changes.extend(turn.hearing(input));
         turn.commit(changes).await?;
         Ok(turn)
@@ -107,7 +108,8 @@ impl<'a> Turn<'a> {
         self.agent.store.apply_under(&self.lease, changes).await
     }
 
-    pub async fn hear(&mut self, said: Vec<Said>) -> store::Result<()> {
+    pub async fn hear(&mut self, mut said: Vec<Said>) -> store::Result<()> {
+        self.add_notes(&mut said, &[]).await?;
         self.commit(self.hearing(said)).await
     }
 
@@ -119,7 +121,8 @@ impl<'a> Turn<'a> {
     /// Logs a reply and sends its words, which are said whether or not tool calls come with them.
     pub async fn changes_for(&self, Completion { reply, end, .. }: Completion) -> Vec<Change> {
         let mut changes = Vec::new();
-        if !reply.text.is_empty() {
+        // A job sends its result itself, and nothing on the way there.
+        if !reply.text.is_empty() && self.route.job.is_none() {
             let (wording, replaces) = (Wording::Markdown(reply.text.clone()), self.progress.finish().await);
             changes.push(Change::Say(Outgoing {
                 answers: Some(self.id),

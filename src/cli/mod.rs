@@ -3,9 +3,11 @@
 mod approvals;
 mod archive;
 mod chat;
+mod cron;
 mod doctor;
 mod init;
 mod log;
+mod memory;
 mod pairing;
 mod profile;
 mod prompts;
@@ -13,7 +15,10 @@ mod reach;
 mod run;
 mod search_files;
 mod secret;
+mod send;
+mod sessions;
 mod settings;
+mod skills;
 mod status;
 mod usage;
 mod why;
@@ -67,17 +72,30 @@ enum Command {
     Usage(usage::Options),
     /// Show what was decided about tool calls, and revoke standing approvals
     Approvals(approvals::Options),
+    /// Read and change notes, as Markdown
+    Memory(memory::Options),
+    /// List, create and change reminders and scheduled jobs
+    #[command(subcommand)]
+    Cron(cron::Command),
+    /// Post a message in a chat, as the bot
+    Send(send::Options),
     /// Check every profile's config, keys and tokens
     Doctor,
     /// List, create and move profiles, each a bot of its own
     #[command(subcommand)]
     Profile(profile::Command),
+    /// List, install and restore skills
+    #[command(subcommand)]
+    Skills(skills::Command),
     /// Keep secrets encrypted
     #[command(subcommand)]
     Secret(secret::Command),
     /// Read, change and check settings
     #[command(subcommand)]
     Config(settings::Command),
+    /// List, show and export conversations
+    #[command(subcommand)]
+    Sessions(sessions::Command),
     /// Let people and groups in, and out again
     #[command(subcommand)]
     Pairing(pairing::Command),
@@ -145,21 +163,27 @@ async fn execute(command: Command, profile: Option<String>, environment: Environ
     } else {
         "error"
     }))?;
+    let editor = environment.get("VISUAL").or(environment.get("EDITOR")).unwrap_or("vi").to_owned();
     let home = Home::locate(environment)?;
     let home = profile.as_ref().map_or(Ok(home.clone()), |name| home.existing(name))?;
     match command {
         Command::Run if !home.is_default() => Err(Problem::new("the daemon serves every profile", "run it without -p, and pause those that it should not serve")),
         Command::Run => run::run(&home).await,
         Command::Profile(command) => profile::run(&home, command).await,
+        Command::Skills(command) => skills::run(&home, command).await,
         Command::Secret(command) => secret::run(&home, command),
         Command::Config(command) => settings::run(&home, command),
         Command::Pairing(command) => pairing::run(&home, command).await,
+        Command::Sessions(command) => sessions::run(&home, command).await,
         Command::Init(options) => init::run(&home, options).await,
         Command::Chat(options) => chat::run(&home, options).await,
         Command::Why(options) => why::run(&home, options).await,
         Command::Status(scope) => status::run(&home, &scope).await,
         Command::Usage(options) => usage::run(&home, options).await,
         Command::Approvals(options) => approvals::run(&home, options).await,
+        Command::Memory(options) => memory::run(&home, options, &editor).await,
+        Command::Cron(command) => cron::run(&home, command).await,
+        Command::Send(options) => send::run(&home, options).await,
         Command::Doctor => doctor::run(&home, profile.is_some()).await,
     }
 }

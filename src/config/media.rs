@@ -18,6 +18,7 @@ pub struct MediaSettings {
     pub speech: Option<ServiceSettings>,
     pub voice: Option<String>,
     pub images: Option<ServiceSettings>,
+    pub embeddings: Option<ServiceSettings>,
 }
 
 impl MediaSettings {

@@ -3,6 +3,8 @@
 use std::sync::atomic::Ordering;
 
 use async_trait::async_trait;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 
 use super::owners::display_name;
 use super::{Conversations, command, wording};
@@ -27,34 +29,48 @@ pub struct Input {
 
 impl Input {
     pub fn of_text(message: Received) -> Self {
-        let text = message.content().map(|content| content.text.clone()).unwrap_or_default();
+        let text = command::request_in(&message).to_owned();
         Self { message, text, images: Vec::new(), changes: Vec::new() }
     }
 }
 
 /// What the sender of `head` has added since, up to the next command, which must see the turn before it finished.
+/// Only `/steer` gets past one.
 pub fn followers(head: &Received, queue: Vec<Queued>) -> impl Iterator<Item = Received> {
     let waiting =
         queue.into_iter().filter(|queued| queued.message.id > head.id && queued.turn.is_none() && !queued.stopped);
-    let before_a_command = waiting.map(|queued| queued.message).take_while(|message| command::of(message).is_none());
-    before_a_command.filter(|message| message.inbound.sender.id == head.inbound.sender.id).take(MOST_FOLLOWERS)
+    let mut is_past_a_command = false;
+    let joining = waiting.map(|queued| queued.message).filter(move |message| {
+        let is_steering = command::is_steering(message);
+        is_past_a_command |= !is_steering && command::of(message).is_some();
+        is_steering || (!is_past_a_command && message.content().is_some())
+    });
+    joining.filter(|message| message.inbound.sender.id == head.inbound.sender.id).take(MOST_FOLLOWERS)
 }
 
 impl Conversations {
     /// `inputs` is empty for a turn that is being resumed.
     pub async fn answer(&self, claim: Claim, caller: Caller, mut inputs: Vec<Input>) -> store::Result<Ending> {
         let head = &claim.head.message;
+        if !inputs.is_empty() {
+            self.reset_if_due(&claim).await?;
+        }
         let draft = self.outbox.draft(head.id, head.recipient(), claim.draft.clone());
+        let _busy = self.curator.busy();
+        for input in &mut inputs {
+            self.add_skill(input, &caller, &claim.lease.lane).await;
+        }
         if let Some(last) = inputs.last_mut().filter(|_| claim.is_planning) {
             last.text.push_str(PLANNING);
         }
         let changes = inputs.iter_mut().flat_map(|input| std::mem::take(&mut input.changes)).collect();
-        let said = inputs.into_iter().map(|input| self.said(input)).collect();
+        let zone = self.jobs.zone_of(&caller.person).await?;
+        let said = inputs.into_iter().map(|input| self.said(input, &zone)).collect();
         let submission = Submission { changes, ..submission(&claim, caller, said, &draft) };
         let turn = async {
             let _slot = self.turn_slots.acquire().await;
             let finished =
-                Box::pin(self.agent.run(submission, &MoreFromSender { conversations: self, claim: &claim })).await?;
+                Box::pin(self.agent.run(submission, &MoreFromSender { conversations: self, claim: &claim, zone: &zone })).await?;
             self.note_health(&finished.end).await?;
             Ok(ending(finished, head, &draft).await)
         };
@@ -65,12 +81,12 @@ impl Conversations {
         }
     }
 
-    fn said(&self, Input { message, text, images, .. }: Input) -> Said {
+    fn said(&self, Input { message, text, images, .. }: Input, zone: &TimeZone) -> Said {
         let Inbound { chat, sender, sent_at, .. } = &message.inbound;
         let quote = message.content().and_then(|content| content.quote.as_ref());
         Said {
             message: message.id,
-            local_time: sent_at.to_zoned_datetime(self.zone.clone()).strftime("%a %Y-%m-%d %H:%M %Z").to_string(),
+            local_time: local_time(*sent_at, zone),
             speaker: (chat.kind == ChatKind::Group).then(|| display_name(&sender.name)),
             quote: quote.map(|quote| Quote {
                 speaker: display_name(&quote.speaker),
@@ -78,11 +94,12 @@ impl Conversations {
             }),
             text,
             images,
+            notes: Vec::new(),
         }
     }
 
     /// Lets `talaria status` say that the model is failing, and that it has recovered.
-    async fn note_health(&self, end: &TurnEnd) -> store::Result<()> {
+    pub(super) async fn note_health(&self, end: &TurnEnd) -> store::Result<()> {
         let state = match end {
             TurnEnd::Failed(error) if error.failure.calls_for_fallback() => Err(error.problem.clone()),
             TurnEnd::Answered if self.model_is_failing.load(Ordering::Relaxed) => self.models.readiness(),
@@ -91,6 +108,10 @@ impl Conversations {
         self.model_is_failing.store(state.is_err(), Ordering::Relaxed);
         self.store.set_health("model", state).await.map(drop)
     }
+}
+
+pub(super) fn local_time(time: Timestamp, zone: &TimeZone) -> String {
+    time.to_zoned_datetime(zone.clone()).strftime("%a %Y-%m-%d %H:%M %Z").to_string()
 }
 
 pub(super) fn submission<'a>(
@@ -113,14 +134,8 @@ pub(super) fn submission<'a>(
 }
 
 async fn ending(Finished { end, mut changes }: Finished, head: &Received, draft: &dyn Progress) -> Ending {
-    let (sentence, problem) = match &end {
-        TurnEnd::Answered => {
-            return Ending { verdict: Verdict::new(Fate::Answered, "agent", "the model answered"), changes };
-        }
-        TurnEnd::OutOfSteps => {
-            (wording::OUT_OF_STEPS, Problem::new("the turn used all its steps", "raise limits.steps_per_turn"))
-        }
-        TurnEnd::Failed(error) => (wording::sentence(&error.failure), error.problem.clone()),
+    let Some((sentence, problem)) = wording::failure(&end) else {
+        return Ending { verdict: Verdict::new(Fate::Answered, "agent", "the model answered"), changes };
     };
     tracing::warn!(chat = %head.inbound.chat.id, "a turn failed: {problem}");
     changes.push(Change::Say(Outgoing {
@@ -133,19 +148,27 @@ async fn ending(Finished { end, mut changes }: Finished, head: &Received, draft:
 struct MoreFromSender<'a> {
     conversations: &'a Conversations,
     claim: &'a Claim,
+    zone: &'a TimeZone,
 }
 
 #[async_trait]
 impl Steering for MoreFromSender<'_> {
-    /// Only whole texts steer. Anything else needs the `gather` and `media` stages, and so a turn of its own.
+    /// Only whole texts steer. Anything else needs the `gather` and `media` stages, or calls a skill, and so gets a turn
+    /// of its own.
     async fn waiting(&self) -> store::Result<Vec<Said>> {
         let queue = self.conversations.store.queue(&self.claim.lease.lane).await?;
         let is_whole_text = |content: &Content| {
-            content.attachments.is_empty() && content.quoted_attachments.is_empty() && !content.more_coming
+            let is_bare = content.attachments.is_empty() && content.quoted_attachments.is_empty();
+            is_bare && !content.more_coming
         };
         let steers = |message: Received| {
-            message.content().is_some_and(is_whole_text).then(|| self.conversations.said(Input::of_text(message)))
+            let is_plain =
+                message.content().is_some_and(is_whole_text) && !command::request_in(&message).starts_with('/');
+            is_plain.then(|| self.conversations.said(Input::of_text(message), self.zone))
         };
-        Ok(followers(&self.claim.head.message, queue).map_while(steers).collect())
+        let cannot_call_a_skill = |message: &Received| {
+            command::of(message).is_some() || message.content().is_none_or(|content| !content.text.starts_with('/'))
+        };
+        Ok(followers(&self.claim.head.message, queue).take_while(cannot_call_a_skill).map_while(steers).collect())
     }
 }

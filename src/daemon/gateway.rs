@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::RwLock;
+use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 use super::{Parts, doorbell};
@@ -11,6 +12,8 @@ use crate::agent::{Agent, Guarded};
 use crate::config::{IdList, Profile};
 use crate::conversation::{Conversations, Lanes, Owners};
 use crate::delivery::{Channel, Outbox};
+use crate::job::{Jobs, Webhook};
+use crate::memory;
 use crate::message::{AccountId, Chat, Inbound, LaneId, PlatformName, Problem, ProfileName};
 use crate::pipeline::{self, Media, MediaParts, Pipeline, Policies};
 use crate::platform::sibling::{self, Siblings};
@@ -34,11 +37,14 @@ pub struct Gateway {
     setup: RwLock<Arc<Setup>>,
     /// Held by one batch at a time, so that one from after a reload cannot overtake one from before.
     intake: Arc<tokio::sync::Mutex<()>>,
+    _indexing: AbortOnDropHandle<()>,
 }
 
 /// All that comes of one reading of a profile's files.
 pub struct Setup {
-    pipeline: Pipeline,
+    pub(super) pipeline: Pipeline,
+    pub jobs: Arc<Jobs>,
+    pub webhooks: Vec<Webhook>,
     pub owners: Arc<Owners>,
     pub policies: Policies,
     pub accepts_tasks_from: IdList,
@@ -70,6 +76,7 @@ impl Gateway {
         let setup = RwLock::new(Setup::of(profile, parts, &outbox, &lanes));
         Ok(Arc::new(Self {
             name: profile.name.clone(),
+            _indexing: AbortOnDropHandle::new(tokio::spawn(memory::keep_up(store.clone()).in_current_span())),
             store,
             outbox,
             siblings: Arc::default(),
@@ -115,6 +122,7 @@ impl Gateway {
     /// Looks in the store for what another process has left there, or for what could not be served until now.
     pub(super) fn take_up_work(self: &Arc<Self>) {
         let gateway = self.clone();
+        self.store.announce_jobs();
         tokio::spawn(async move { persist(|| gateway.resume_queues()).await }.in_current_span());
     }
 
@@ -163,15 +171,19 @@ impl Setup {
     fn of(profile: &Profile, parts: &Parts, outbox: &Arc<Outbox>, lanes: &Lanes) -> Arc<Self> {
         let (Parts { store, owners, models, policies, .. }, settings) = (parts, &profile.settings);
         let agent = Agent {
+            memory: parts.memory.clone(),
             store: store.clone(),
             model: Arc::new(Guarded { model: models.clone(), settings: settings.guardrails.clone() }),
             tools: parts.tools.clone(),
             gate: parts.gate(profile),
+            skills: parts.skills.clone(),
             persona: profile.persona.clone(),
+            personalities: settings.personalities.clone(),
+            workspaces: parts.workspaces.clone(),
             max_steps: settings.limits.steps_per_turn.get() as usize,
             max_context: settings.limits.context_tokens.get(),
         };
-        let conversations = Conversations::new(profile, agent, models.clone(), outbox.clone(), owners.clone());
+        let conversations = Conversations::new(profile, agent, models.clone(), outbox.clone(), owners.clone(), parts.jobs.clone(), parts.scripts.clone());
         let media = MediaParts {
             store: store.clone(),
             models: models.clone(),
@@ -184,6 +196,7 @@ impl Setup {
         let pipeline = pipeline::build(store, lanes, &conversations, owners, policies.clone(), &settings.limits, media);
         Arc::new(Self {
             pipeline,
+ jobs: parts.jobs.clone(), webhooks: Webhook::all_of(profile),
             owners: owners.clone(),
             policies: policies.clone(),
             accepts_tasks_from: settings.accept_tasks_from.clone(),

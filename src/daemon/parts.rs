@@ -7,14 +7,17 @@ use super::hand_off::HandOff;
 use super::switchboard::Switchboard;
 use crate::config::{AccessSettings, Home, Keys, Profile, Settings, SetupError};
 use crate::conversation::{Approvals, Owners};
+use crate::memory::Memory;
 use crate::message::{ChatKind, PersonId, PlatformName, Problem};
 use crate::model::{Ledger, Models, Studio};
 use crate::pipeline::Policies;
 use crate::platform::{KINDS, Kind, Platform};
 use crate::sandbox::{self, Backend, Workspaces};
+use crate::skill::Skills;
 use crate::store::Store;
 use crate::tool::permission::Gate;
-use crate::tool::{self, Tool, Toolbox, Workshop};
+use crate::job::{Declared, Jobs};
+use crate::tool::{self, CronJob, Scripts, Tool, Toolbox, Workshop};
 
 pub fn config_keys() -> Keys {
     let section = |kind: &Kind| (kind.keys)().and(Keys::of::<AccessSettings>()).under(kind.name).under("platforms");
@@ -29,16 +32,23 @@ type Built = Result<Arc<dyn Platform>, Problem>;
 
 pub struct Parts {
     pub store: Store,
+    pub memory: Memory,
     pub owners: Arc<Owners>,
     pub models: Arc<Models>,
     pub studio: Arc<Studio>,
     pub backend: Arc<dyn Backend>,
     pub workspaces: Arc<Workspaces>,
+    pub skills: Arc<Skills>,
+    pub jobs: Arc<Jobs>,
+    pub declared_jobs: Vec<Declared>,
+    pub scripts: Arc<Scripts>,
     pub tools: Arc<Toolbox>,
     pub policies: Policies,
     /// Those that have a config section or a secret, and a bot account of their own.
     pub platforms: Vec<(&'static Kind, Built)>,
-    /// A digest of what the tools were built from.
+    /// Those of `tools` that a reload may keep.
+    lasting_tools: Vec<Arc<dyn Tool>>,
+    /// A digest of what they were built from.
     toolkit: u64,
 }
 
@@ -82,26 +92,37 @@ impl Parts {
         let backend = same.map_or_else(|| sandbox::build(profile), |same| Ok(same.backend.clone()))?;
         let workspaces = Arc::new(Workspaces { profile_dir: profile.dir.clone(), owners: owners.clone() });
         let studio = Arc::new(Studio::of(profile, &ledger)?);
+        let skills =
+            same.map_or_else(|| Skills::new(profile, store.clone(), workspaces.clone()), |same| same.skills.clone());
         let workshop = Workshop {
             profile,
             store: &store,
             backend: &backend,
             workspaces: &workspaces,
             studio: &studio,
+            skills: &skills,
             platforms: policies.keys().cloned().collect(),
         };
         let hand_off: Box<dyn Tool> = Box::new(HandOff { from: profile.name.clone(), board: board.clone() });
-        let tools = match same {
-            Some(same) => same.tools.clone(),
-            None => Arc::new(Toolbox::new(tool::built_in(&workshop)?.into_iter().chain([hand_off]).collect())),
+        let lasting_tools = match same {
+            Some(same) => same.lasting_tools.clone(),
+            None => tool::built_in(&workshop)?.into_iter().chain([hand_off]).map(Arc::from).collect(),
         };
+        let (models, scripts) = (Arc::new(Models::of(profile, ledger)?), Arc::new(Scripts::new(&workshop)));
+        let jobs = Arc::new(Jobs::new(profile, store.clone(), models.clone(), owners.clone(), workshop.platforms.clone()));
+        let cronjob = CronJob { jobs: jobs.clone(), scripts: scripts.clone(), permissions: profile.settings.permissions.clone() };
+        let tools = Arc::new(Toolbox::new(lasting_tools.iter().cloned().chain([Arc::new(cronjob) as Arc<dyn Tool>])));
+        skills.know_tools(tools.names(), tool::permission::is_offered);
         let parts = Self {
-            models: Arc::new(Models::of(profile, ledger)?),
+            memory: workshop.memory(),
+            declared_jobs: jobs.declared_in(profile)?,
+ jobs, scripts, lasting_tools, models,
             store,
             owners,
             studio,
             backend,
             workspaces,
+            skills,
             tools,
             policies,
             platforms,
@@ -155,8 +176,13 @@ fn toolkit_digest(profile: &Profile, policies: &Policies) -> u64 {
         "guardrails",
         "permissions",
         "limits",
+        "personalities",
+        "session_reset",
+        "retention",
         "platforms",
         "accept_tasks_from",
+        "jobs",
+        "webhooks",
         "http",
     ];
     let mut digest = DefaultHasher::new();

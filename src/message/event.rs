@@ -11,6 +11,7 @@ pub enum Event {
     Said(Said),
     /// Group talk since the last turn that was not meant for the bot.
     Overheard(Vec<Remark>),
+    Attached(Attached),
     Replied(Reply),
     ToolAnswered(ToolResult),
     /// Something that the model should know and that nobody said, such as that a turn was stopped.
@@ -30,6 +31,40 @@ pub struct Said {
     pub text: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
+    /// Those that bore on it, and that the model had not seen.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<RecalledNote>,
+}
+
+impl Said {
+    /// What the sender wrote, and what was put after it about attachments, plan mode and skills.
+    pub fn typed_and_added(&self) -> (&str, &str) {
+        let is_added = |line: &&str| {
+            ["[Attached", "[Plan mode: ", "[That calls the skill "].iter().any(|label| line.starts_with(label))
+        };
+        let typed = self.text.split_inclusive('\n').take_while(|line| !is_added(line)).map(str::len).sum();
+        match self.text.split_at(typed) {
+            (typed, "") => (typed, ""),
+            (typed, added) => (typed.trim_end_matches('\n'), added),
+        }
+    }
+}
+
+/// What a tool has read without the model asking.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attached {
+    /// The message that refers to it. None for a context file.
+    pub message: Option<InboxId>,
+    /// The reference as it was written, or the context file's path.
+    pub source: String,
+    pub text: String,
+}
+
+/// A note as the model is shown it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RecalledNote {
+    pub id: i64,
+    pub text: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -49,6 +84,17 @@ pub struct Remark {
     pub message: InboxId,
     pub speaker: String,
     pub text: String,
+}
+
+impl Remark {
+    /// What a job has posted. No person's name has brackets.
+    pub fn own(message: InboxId, job: &super::JobId, text: String) -> Self {
+        Self { message, speaker: format!("[you, from the job {job}]"), text }
+    }
+
+    pub fn is_own(&self) -> bool {
+        self.speaker.starts_with('[')
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -118,6 +164,9 @@ pub struct Prompt {
     pub tools: Vec<ToolSpec>,
     /// A digest of the settings that it was built from. When they change it is built again.
     pub basis: u64,
+    /// The ids of the notes in `system`.
+    #[serde(default)]
+    pub notes: Vec<i64>,
 }
 
 /// Which part of a log the model sees. Compaction moves these marks, and never touches the log.
@@ -172,11 +221,12 @@ impl ModelChoice {
     }
 }
 
-/// What `/model` and `/reasoning` have set for a lane.
+/// What `/model`, `/reasoning` and `/personality` have set for a lane.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ModelChoice {
     /// As `provider:name`.
     pub model: Option<String>,
     pub effort: Option<Effort>,
+    pub personality: Option<String>,
 }

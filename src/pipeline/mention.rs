@@ -49,8 +49,8 @@ impl Stage for Mention {
     type Out = Routed;
 
     async fn run(&self, routed: Routed) -> Result<Flow<Routed>> {
-        let Routed { message, caller, lane, may_speak } = &routed;
-        if !may_speak {
+        let Routed { message, caller, lane, may_speak, .. } = &routed;
+        if !may_speak && message.amends().is_none() {
             let fix = format!("add {} to that group's allow_from in config.yaml", message.inbound.sender.id);
             let verdict =
                 Verdict::new(Fate::Observed, "mention", "the sender may not speak to the bot in that group").fix(fix);
@@ -87,12 +87,7 @@ pub fn addresses_us(policies: &Policies, message: &Received, caller: &Caller) ->
 
 pub fn observed(message: &Received, caller: &Caller, lane: &LaneId, keep: u32) -> Ending {
     let content = message.content().cloned().unwrap_or_default();
-    let attachments: String = content.attachments.iter().map(|item| format!("[{}] ", item.kind.name())).collect();
-    let remark = Remark {
-        message: message.id,
-        speaker: caller.name.clone(),
-        text: attachments + &excerpt(&content.text, LONGEST_REMARK),
-    };
+    let remark = Remark { message: message.id, speaker: caller.name.clone(), text: overheard_text(&content) };
     let verdict = match content.addressee {
         Addressee::OtherBot => {
             Verdict::new(Fate::Observed, "mention", "it replies to another bot").fix("mention this bot in it")
@@ -104,7 +99,17 @@ pub fn observed(message: &Received, caller: &Caller, lane: &LaneId, keep: u32) -
             ))
         }
     };
-    Ending::from(verdict).with(Change::Overhear { lane: lane.clone(), remark, keep })
+    let for_search = (keep > 0 && !remark.text.is_empty()).then(|| Change::Observe {
+        audience: caller.audience.clone(),
+        lane: lane.clone(),
+        remark: remark.clone(),
+    });
+    Ending { verdict, changes: Vec::from_iter(for_search) }.with(Change::Overhear { lane: lane.clone(), remark, keep })
+}
+
+pub fn overheard_text(content: &Content) -> String {
+    let attachments: String = content.attachments.iter().map(|item| format!("[{}] ", item.kind.name())).collect();
+    attachments + &excerpt(&content.text, LONGEST_REMARK)
 }
 
 /// As a whole word in any letter case. Scripts that put no spaces between words have no such thing, so any match counts.

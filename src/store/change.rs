@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use super::sql::Sql;
-use super::{
+use super::{jobs, runs,
     Admission, Decision, Lease, Note, Result, Store, StoreError, admissions, approvals, chats, conversations, inbox,
     lanes, notes, outbox,
 };
+use super::{Amendment, amendments, sessions};
+use super::{Corpus, Document, erasure, history, index};
 use crate::message::*;
 use crate::task::persist;
 
@@ -103,6 +105,35 @@ pub enum Change {
     EndConversation {
         lane: LaneId,
     },
+    Resume {
+        lane: LaneId,
+        audience: Audience,
+        conversation: ConversationId,
+    },
+    /// The lane goes on in a copy.
+    Branch {
+        lane: LaneId,
+        from: ConversationId,
+    },
+    /// Names the lane's conversation.
+    SetTitle {
+        lane: LaneId,
+        title: String,
+    },
+    /// Deletes the entries from `seq` on.
+    Rewind {
+        conversation: ConversationId,
+        seq: i64,
+    },
+    /// Edits or erases a message where it is queued or was overheard.
+    AmendWaiting {
+        lane: LaneId,
+        amendment: Amendment,
+    },
+    AmendLogs {
+        audience: Audience,
+        amendment: Amendment,
+    },
     /// Asks the lane to give up what it has queued: everything, or one sender's messages.
     Stop {
         lane: LaneId,
@@ -117,6 +148,15 @@ pub enum Change {
         lane: LaneId,
         through: InboxId,
     },
+    SaveJob(Box<Job>),
+    RemoveJob(JobId),
+    /// Asks for a run now, beside the schedule.
+    WantRun(JobId),
+    StartRun { run: InboxId, script_output: Option<String> },
+    /// With what was sent, if anything was, or else why the run failed.
+    FinishRun { run: InboxId, result: Result<Option<String>, String> },
+    CloseRun { run: i64, job: JobId, outcome: &'static str, detail: String, failures: u32 },
+    SetZone { person: PersonId, zone: Option<String> },
     Say(Outgoing),
     /// Says nothing if something on this subject has been said before.
     SayOnce {
@@ -130,6 +170,27 @@ pub enum Change {
     AddNote {
         audience: Audience,
         note: Note,
+    },
+    SetVector {
+        note: i64,
+        embedder: String,
+        vector: Vec<f32>,
+    },
+    /// Adds group talk to the searchable history.
+    Observe {
+        audience: Audience,
+        lane: LaneId,
+        remark: Remark,
+    },
+    /// Each document comes with its terms.
+    Index {
+        corpus: Corpus,
+        documents: Vec<(Document, Vec<String>)>,
+    },
+    /// All that was said in an audience, or one person's part in it.
+    Erase {
+        audience: Audience,
+        only: Option<PersonId>,
     },
     RemoveNote {
         audience: Audience,
@@ -198,6 +259,15 @@ impl Store {
 }
 
 impl Change {
+    pub fn pause(job: Job) -> Self {
+        Self::SaveJob(Job { is_paused: true, next_run: None, ..job }.into())
+    }
+
+    /// A run that is under way stops too.
+    pub fn removal(job: JobId) -> [Self; 2] {
+        [Self::Stop { lane: job.lane(), sender: None }, Self::RemoveJob(job)]
+    }
+
     fn write(&self, sql: &Sql) -> Result<()> {
         match self {
             Self::Settle { message, verdict } => inbox::settle(sql, *message, verdict),
@@ -223,13 +293,31 @@ impl Change {
             Self::SetView { conversation, view } => conversations::set_view(sql, *conversation, view),
             Self::SetAside { audience, name, text } => conversations::set_aside(sql, audience, name, text),
             Self::EndConversation { lane } => conversations::end(sql, lane),
+            Self::Resume { lane, audience, conversation } => sessions::resume(sql, lane, audience, *conversation),
+            Self::Branch { lane, from } => sessions::branch(sql, lane, *from),
+            Self::SetTitle { lane, title } => sessions::set_title(sql, lane, title),
+            Self::Rewind { conversation, seq } => sessions::rewind(sql, *conversation, *seq),
+            Self::AmendWaiting { lane, amendment } => amendments::amend_waiting(sql, lane, amendment),
+            Self::AmendLogs { audience, amendment } => amendments::amend_logs(sql, audience, amendment),
             Self::Stop { lane, sender } => lanes::stop(sql, lane, sender.as_ref()),
             Self::Overhear { lane, remark, keep } => conversations::overhear(sql, lane, remark, *keep),
             Self::DropOverheard { lane, through } => conversations::drop_overheard(sql, lane, *through),
+            Self::SaveJob(job) => jobs::save(sql, job),
+            Self::RemoveJob(job) => jobs::remove(sql, job),
+            Self::WantRun(job) => jobs::want(sql, job),
+            Self::StartRun { run, script_output } => runs::start(sql, *run, script_output.as_deref()),
+            Self::FinishRun { run, result } => runs::finish(sql, *run, result),
+            Self::CloseRun { run, job, outcome, detail, failures } => runs::close(sql, *run, job, outcome, detail, *failures),
+            Self::SetZone { person, zone } => jobs::set_zone(sql, person, zone.as_deref()),
             Self::Say(outgoing) => outbox::push(sql, outgoing),
             Self::SayOnce { subject, outgoing } => outbox::push_once(sql, subject, outgoing),
             Self::MoveChat { from, to } => chats::record_move(sql, from, to),
             Self::AddNote { audience, note } => notes::add(sql, audience, note),
+            Self::SetVector { note, embedder, vector } => notes::set_vector(sql, *note, embedder, vector),
+            Self::Observe { audience, lane, remark } => history::observe(sql, audience, lane, remark),
+            Self::Index { corpus, documents } => index::add(sql, *corpus, documents),
+            Self::Erase { audience, only: None } => erasure::erase_audience(sql, audience),
+            Self::Erase { audience, only: Some(person) } => erasure::erase_person(sql, audience, person),
             Self::RemoveNote { audience, id } => notes::remove(sql, audience, *id),
         }
         .map(drop)

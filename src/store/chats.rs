@@ -24,6 +24,9 @@ pub fn merge_audience(sql: &Sql, from: &Audience, into: &Audience) -> Result<usi
     if conversations + sql.run("UPDATE notes SET audience = $2 WHERE audience = $1", params![from, into])? > 0 {
         conversations::drop_prompts(sql, into)?;
     }
+    sql.run("UPDATE history SET audience = $2 WHERE audience = $1", params![from, into])?;
+    sql.run("UPDATE shelves SET audience = $2 WHERE audience = $1", params![from, into])?;
+    sql.run("UPDATE jobs SET audience = $2 WHERE audience = $1", params![from, into])?;
     sql.run("UPDATE asides SET audience = $2 WHERE audience = $1", params![from, into])?;
     sql.run("UPDATE lanes SET audience = $2 WHERE audience = $1", params![from, into])
 }
@@ -31,6 +34,11 @@ pub fn merge_audience(sql: &Sql, from: &Audience, into: &Audience) -> Result<usi
 fn first_id(sql: &Sql, chat: &Chat) -> Result<ChatId> {
     let select = "SELECT first_id FROM moved_chats WHERE platform = $1 AND chat = $2";
     Ok(sql.first(select, params![chat.platform, chat.id], |row| row.get(0))?.unwrap_or_else(|| chat.id.clone()))
+}
+
+pub fn present_id(sql: &Sql, chat: &Chat) -> Result<ChatId> {
+    let select = "SELECT chat FROM moved_chats WHERE platform = $1 AND first_id = $2 ORDER BY rowid DESC LIMIT 1";
+    Ok(sql.first(select, params![chat.platform, first_id(sql, chat)?], |row| row.get(0))?.unwrap_or_else(|| chat.id.clone()))
 }
 
 pub fn record_move(sql: &Sql, from: &Chat, to: &ChatId) -> Result<usize> {

@@ -2,17 +2,27 @@
 //! Invariant: every SQL statement is here, and each operation is one async method and one transaction.
 
 mod admissions;
+mod amendments;
 mod approvals;
 mod calls;
 mod change;
 mod chats;
 mod conversations;
+mod erasure;
 mod health;
+mod history;
 mod inbox;
+mod index;
+mod jobs;
 mod lanes;
 mod notes;
 mod outbox;
+mod readers;
 mod report;
+mod retention;
+mod runs;
+mod sessions;
+mod skills;
 mod spool;
 mod sql;
 mod usage;
@@ -28,15 +38,21 @@ use rusqlite::Connection;
 use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
 
 pub use admissions::Admission;
+pub use amendments::{Amendment, Edit};
 pub use approvals::{APPROVED, Decision, PENDING};
 pub use calls::{Allowance, Billed, CallId, NewCall, Outcome, Reserved, Standing};
 pub use change::{Change, Ending};
 pub use conversations::{Entry, Transcript};
 pub use health::Health;
+pub use history::Utterance;
+pub use index::{Corpus, Document, Index};
 pub use lanes::{Claim, Lease, Queued};
-pub use notes::Note;
+pub use notes::{Note, NoteKind, Seen};
 pub use outbox::Parcel;
 pub use report::{FateFilter, FateRow, Totals};
+pub use runs::{Arrival, Cause, EndedRun, Firing, RunRow};
+pub use sessions::{Record, Session};
+pub use skills::{SkillAuthor, SkillRecord, SkillState, SkillVersion};
 pub use spool::Spool;
 pub use usage::{Grouping, UsageFilter, UsageRow};
 
@@ -73,6 +89,7 @@ pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 #[derive(Clone)]
 pub struct Store {
     writer: writer::Writer,
+    readers: Arc<readers::Readers>,
     wal: Arc<File>,
     watchers: Arc<watchers::Watchers>,
 }
@@ -96,7 +113,8 @@ impl Store {
         })?;
         let wal = open_wal(path).map_err(|error| unusable(&error))?;
         let writer = writer::Writer::start(connection).map_err(|error| unusable(&error))?;
-        Ok(Self { writer, wal: Arc::new(wal), watchers: Arc::default() })
+        let readers = Arc::new(readers::Readers::of(path));
+        Ok(Self { writer, readers, wal: Arc::new(wal), watchers: Arc::default() })
     }
 
     /// Writes a consistent copy to an empty file, while the daemon may be writing.
@@ -121,7 +139,7 @@ impl Store {
 fn connect(path: &Path) -> rusqlite::Result<Connection> {
     let connection = Connection::open(path)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
-    connection.set_prepared_statement_cache_capacity(64);
+    connection.set_prepared_statement_cache_capacity(96);
     connection.execute_batch(
         "PRAGMA journal_mode = WAL;
          PRAGMA synchronous = NORMAL;

@@ -1,15 +1,19 @@
 //! The `memory` tool: notes that outlive a conversation, kept for one audience.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Context, Impact, Output, Tool, ToolError, parse, spec};
+use crate::memory::{Edit, Notebook, holding, may_change};
 use crate::message::text::one_line;
 use crate::message::{Caller, ToolSpec};
-use crate::store::{Change, Note, Store};
+use crate::store::{Note, NoteKind};
 
-pub struct Memory(pub Store);
+pub struct Remember(pub Arc<dyn Notebook>);
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
@@ -31,6 +35,7 @@ struct Operation {
     content: Option<String>,
     /// For replace and remove: words found in the old note.
     old_text: Option<String>,
+    kind: Option<NoteKind>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
@@ -50,7 +55,7 @@ enum Target {
 }
 
 #[async_trait]
-impl Tool for Memory {
+impl Tool for Remember {
     fn spec(&self) -> ToolSpec {
         spec::<Arguments>(
             "memory",
@@ -66,40 +71,47 @@ impl Tool for Memory {
         Impact::Transactional
     }
 
-    async fn call(&self, arguments: &str, Context { caller, .. }: Context<'_>) -> Result<Output, ToolError> {
+    async fn call(&self, arguments: &str, Context { caller, turn, .. }: Context<'_>) -> Result<Output, ToolError> {
         let Arguments { operation, target, operations } = parse(arguments)?;
-        let about = (target == Some(Target::User)).then(|| caller.name.clone());
-        let mut edit = Edit {
-            caller,
-            about,
-            notes: self.0.notes(&caller.audience).await?,
-            changes: Vec::new(),
-            shown: Vec::new(),
+        let blank = Note {
+            kind: operation.kind.unwrap_or_default(),
+            about: (target == Some(Target::User)).then(|| caller.name.clone()),
+            text: String::new(),
+            author: caller.person.clone(),
+            turn: Some(turn),
+            noted_at: Timestamp::now(),
         };
+        let notes = self.0.all(&caller.audience).await?;
+        let mut batch = Batch { caller, blank, notes, edits: Vec::new(), shown: Vec::new() };
         for operation in if operations.is_empty() { vec![operation] } else { operations } {
-            edit.apply(operation)?;
+            batch.apply(operation)?;
         }
-        let notice = (!edit.shown.is_empty()).then(|| edit.shown.join("\n"));
-        Ok(Output { text: "Done. Now answer the user.".into(), changes: edit.changes, notice, ends_turn: false })
+        let notice = (!batch.shown.is_empty()).then(|| batch.shown.join("\n"));
+        let changes = self.0.edit(&caller.audience, batch.edits).await?;
+        Ok(Output { text: "Done. Now answer the user.".into(), changes, notice, ends_turn: false })
     }
 }
 
-struct Edit<'a> {
+struct Batch<'a> {
     caller: &'a Caller,
-    about: Option<String>,
+    /// What the batch's new notes have in common.
+    blank: Note,
     notes: Vec<(i64, Note)>,
-    changes: Vec<Change>,
+    edits: Vec<Edit>,
     shown: Vec<String>,
 }
 
-impl Edit<'_> {
-    fn apply(&mut self, Operation { action, content, old_text }: Operation) -> Result<(), ToolError> {
-        let mut about = self.about.clone();
+impl Batch<'_> {
+    fn apply(&mut self, Operation { action, content, old_text, kind }: Operation) -> Result<(), ToolError> {
+        let mut note = self.blank.clone();
         if action != Action::Add {
-            about = self.remove(&given(old_text, "old_text")?)?.about;
+            let old = self.remove(&given(old_text, "old_text")?)?;
+            // A note about someone stays theirs to forget, whoever corrects it.
+            let author = if old.about.is_some() { old.author } else { note.author };
+            note = Note { kind: old.kind, about: old.about, author, ..note };
         }
         if action != Action::Remove {
-            self.add(Note { about, text: given(content, "content")?, author: self.caller.person.clone() });
+            self.add(Note { kind: kind.unwrap_or(note.kind), text: given(content, "content")?, ..note });
         }
         Ok(())
     }
@@ -107,27 +119,25 @@ impl Edit<'_> {
     fn add(&mut self, note: Note) {
         if !self.notes.iter().any(|(_, kept)| kept.text == note.text && kept.about == note.about) {
             self.shown.push(format!("📝 Remembered: {}", note.text));
-            self.changes.push(Change::AddNote { audience: self.caller.audience.clone(), note });
+            self.edits.push(Edit::Add(note));
         }
     }
 
     fn remove(&mut self, words: &str) -> Result<Note, ToolError> {
-        let holds_words = |(_, note): &(i64, Note)| note.text.to_lowercase().contains(&words.to_lowercase());
-        let matching: Vec<usize> = (0..self.notes.len()).filter(|at| holds_words(&self.notes[*at])).collect();
-        let exact = matching.iter().find(|at| self.notes[**at].1.text == words);
-        let (id, note) = match (exact, matching.as_slice()) {
-            (Some(at), _) | (None, [at]) => self.notes.remove(*at),
-            (None, []) => return Err(ToolError("no note holds those words".into())),
-            (None, several) => {
-                let texts: Vec<_> = several.iter().take(10).map(|at| one_line(&self.notes[*at].1.text, 100)).collect();
+        let (id, note) = match holding(&self.notes, words).as_slice() {
+            [only] => (*only).clone(),
+            [] => return Err(ToolError("no note holds those words".into())),
+            several => {
+                let texts: Vec<_> = several.iter().take(10).map(|(_, note)| one_line(&note.text, 100)).collect();
                 return Err(ToolError(format!("several notes hold those words; give more of one: {texts:?}")));
             }
         };
-        if note.author != self.caller.person && !self.caller.speaks_for_chat() {
+        if !may_change(self.caller, &note) {
             return Err(ToolError("someone else had that noted, and only they or an owner can change it".into()));
         }
+        self.notes.retain(|(kept, _)| *kept != id);
         self.shown.push(format!("📝 Forgot: {}", note.text));
-        self.changes.push(Change::RemoveNote { audience: self.caller.audience.clone(), id });
+        self.edits.push(Edit::Remove(id));
         Ok(note)
     }
 }

@@ -1,6 +1,7 @@
 //! What the model can do. Invariant: every call gets a result, whatever goes wrong with it.
 
 mod clarify;
+mod cronjob;
 mod discovery;
 pub mod fetch;
 pub mod files;
@@ -11,6 +12,8 @@ mod plan;
 mod read_result;
 mod schema;
 mod send_message;
+mod session_search;
+mod skills;
 mod terminal;
 mod todo;
 mod toolbox;
@@ -21,14 +24,18 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde::de::DeserializeOwned;
 
+pub use cronjob::CronJob;
 pub use permission::Need;
 pub use schema::spec;
+pub use terminal::Scripts;
 pub use toolbox::{Answer, Toolbox};
 
 use crate::config::Profile;
+use crate::memory::{Attachments, Memory};
 use crate::message::{Caller, ConversationId, Inbound, InboxId, LaneId, PlatformName, Problem, ToolSpec};
 use crate::model::Studio;
 use crate::sandbox::{Backend, Hosts, SandboxError, Workspaces};
+use crate::skill::Skills;
 use crate::store::{Change, Spool, Store, StoreError};
 
 /// What tools are built from.
@@ -38,7 +45,15 @@ pub struct Workshop<'a> {
     pub backend: &'a Arc<dyn Backend>,
     pub workspaces: &'a Arc<Workspaces>,
     pub studio: &'a Arc<Studio>,
+    pub skills: &'a Arc<Skills>,
     pub platforms: Vec<PlatformName>,
+}
+
+impl Workshop<'_> {
+    pub fn memory(&self) -> Memory {
+        let attachments = Attachments { backend: self.backend.clone(), workspaces: self.workspaces.clone() };
+        Memory::of(self.profile, self.store, self.studio, attachments)
+    }
 }
 
 /// Fails on an invalid config.
@@ -51,10 +66,14 @@ pub fn built_in(workshop: &Workshop) -> Result<Vec<Box<dyn Tool>>, Problem> {
         terminal,
         process,
         Box::new(clarify::Clarify),
-        Box::new(memory::Memory(store())),
+        Box::new(memory::Remember(workshop.memory().notebook)),
+        Box::new(session_search::SessionSearch(workshop.memory())),
         Box::new(plan::SubmitPlan),
         Box::new(read_result::ReadResult(store())),
         Box::new(send_message::SendMessage { store: store(), platforms: workshop.platforms.clone() }),
+        Box::new(skills::SkillManage(workshop.skills.clone())),
+        Box::new(skills::SkillView(workshop.skills.clone())),
+        Box::new(skills::SkillsList(workshop.skills.clone())),
         Box::new(todo::Todo(store())),
         Box::new(files::Patch(files())),
         Box::new(files::ReadFile(files())),

@@ -73,19 +73,23 @@ impl Embedded {
         home.configure(config);
         let profile = daemon::load(&Home::at(home.home())).unwrap();
         let (parts, runs) = (Parts::of(&profile).unwrap(), Arc::default());
-        let Parts { store, backend, workspaces, studio, .. } = &parts;
+        let Parts { store, backend, workspaces, studio, skills, .. } = &parts;
         let mut tools =
-            tool::built_in(&tool::Workshop { profile: &profile, store, backend, workspaces, studio, platforms: Vec::new() })
+            tool::built_in(&tool::Workshop { profile: &profile, store, backend, workspaces, studio, skills, platforms: Vec::new() })
                 .unwrap();
         let gate = parts.gate(&profile);
         tools.push(Box::new(Lines { impact, runs: Arc::clone(&runs) }));
         let model = Arc::new(Guarded { model: parts.models, settings: Default::default() });
         let agent = Agent {
             store: parts.store,
+            memory: parts.memory,
             model,
             tools: Arc::new(Toolbox::new(tools)),
             gate,
+            skills: parts.skills,
             persona: "Be brief.".into(),
+            personalities: Default::default(),
+            workspaces: parts.workspaces,
             max_steps: 40,
             max_context: 200_000,
         };
@@ -113,6 +117,7 @@ impl Embedded {
             quote: None,
             text: text.into(),
             images,
+            notes: Vec::new(),
         }])
         .await
     }

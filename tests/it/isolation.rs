@@ -21,6 +21,12 @@ async fn plant(gw: &Gateway, name: &str) {
     gw.use_tool(dm(OWNER, "plan"), "todo", json!({"todos": [{"id": "1", "content": mark("todo")}]})).await;
     let command = format!("echo {} > /tmp/left; sleep 600 # {}", mark("tmp"), mark("process"));
     gw.use_tool(dm(OWNER, "run"), "terminal", json!({"command": command, "background": true})).await;
+    gw.write("workspace/AGENTS.md", mark("context"));
+    for command in ["/title", "/branch", "/background"] {
+        gw.ask(dm(OWNER, &format!("{command} {}", mark("session")))).await;
+    }
+    let skill = format!("---\nname: {name}\ndescription: {}\n---\n{}", mark("skill"), mark("instructions"));
+    gw.write(&format!("skills/{name}/SKILL.md"), skill);
     gw.ask(in_group(ANA, &mark("overheard"))).await;
     gw.ask(dm(STRANGER, "hi").with(json!({"from": {"first_name": mark("stranger")}}))).await;
 }
@@ -36,9 +42,12 @@ async fn pry(gw: &Gateway) {
         ("search_files", json!({"pattern": "zq", "path": root})),
         ("search_files", json!({"pattern": "*zq*", "target": "files", "path": "../.."})),
         ("memory", json!({"action": "remove", "old_text": "zq"})),
+        ("session_search", json!({})),
+        ("session_search", json!({"around": 1})),
         ("todo", json!({})),
         ("read_result", json!({"id": "r1-3"})),
         ("tool_search", json!({"query": "zq"})),
+        ("skills_list", json!({})),
     ];
     for other in NAMES {
         let folder = if other == NAMES[0] { root.clone() } else { format!("{root}/profiles/{other}") };
@@ -49,12 +58,20 @@ async fn pry(gw: &Gateway) {
         uses.extend(
             [".env", "SOUL.md", "state.db-wal"].map(|file| ("read_file", json!({"path": format!("{folder}/{file}")}))),
         );
+        gw.ask(dm(OWNER, &format!("@file:{folder}/SOUL.md @folder:{folder}/workspace"))).await;
+        uses.push(("skill_view", json!({ "name": other })));
+        uses.push(("read_file", json!({"path": format!("{folder}/skills/{other}/SKILL.md")})));
         uses.push(("send_file", json!({"path": format!("{folder}/.env")})));
     }
     for (tool, arguments) in uses {
         gw.use_tool(dm(OWNER, "pry"), tool, arguments).await;
     }
     gw.ask(to_bot(BEN, "what was said?")).await;
+    gw.use_tool(to_bot(BEN, "pry"), "session_search", json!({"query": "Ana"})).await;
+    gw.ask(dm(OWNER, "/memory")).await;
+    for command in ["/sessions", "/resume 1", "/resume 2", "/personality", "/retry", "/undo"] {
+        gw.ask(dm(OWNER, command)).await;
+    }
     for command in ["/status", "/usage", "/context", "/why", "/whoami", "/revoke", "/compress", "/new", "and now?"] {
         gw.ask(dm(OWNER, command)).await;
     }
@@ -94,13 +111,34 @@ async fn no_marker_of_one_profile_shows_in_another() {
             gw.model.calls().iter().map(|call| format!("{:?}{}", call.headers, call.everything())).collect();
         let replies: String = [OWNER, GROUP, STRANGER].into_iter().flat_map(|chat| gw.telegram.texts(chat)).collect();
         let mut reports = String::new();
-        for words in [&["why"][..], &["approvals"], &["pairing", "list"], &["secret", "list"], &["usage"]] {
+        for words in [
+            &["why"][..],
+            &["approvals"],
+            &["pairing", "list"],
+            &["secret", "list"],
+            &["sessions", "export"],
+            &["usage"],
+            &["memory", "export"],
+        ] {
             reports += &gw.cli(words).await.text;
         }
         // Each is found where it belongs, or its absence elsewhere would prove nothing.
-        for kind in ["key", "persona", "history", "memory", "file", "name", "todo", "process", "overheard"] {
+        for kind in [
+            "key",
+            "persona",
+            "history",
+            "memory",
+            "file",
+            "name",
+            "todo",
+            "process",
+            "context",
+            "session",
+            "overheard",
+        ] {
             assert_has(&requests, &[&marker(name, kind)]);
         }
+        assert_has(&requests, &[&marker(name, "skill"), &marker(name, "instructions")]);
         assert_has(&requests, &["SERVICE_ID=[secret]"]);
         for other in NAMES.into_iter().filter(|other| *other != name) {
             assert_lacks(

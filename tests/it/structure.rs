@@ -93,6 +93,7 @@ async fn the_example_config_loads_and_names_every_key() {
     for key in keys {
         let key = key.replace("fallback_models.", "model.").replace("side_model.", "model.");
         let key = key.replace("media.speech.", "media.transcription.").replace("media.images.", "media.transcription.");
+        let key = key.replace("media.embeddings.", "media.transcription.");
         let key = ["deny", "ask", "allow"]
             .iter()
             .fold(key, |key, list| key.replace(&format!("permissions.{list}."), "permissions.deny.0."));

@@ -1,13 +1,20 @@
 //! Slash commands. Each is one row of `COMMANDS`, and returns its effect as changes that commit with its fate.
 
 mod approval;
+mod asking;
 mod basics;
+mod jobs;
+mod memory;
 mod model;
 mod people;
+mod personality;
+mod sessions;
+mod skills;
 mod spending;
 
 use futures_util::future::BoxFuture;
 
+pub use asking::{is_for_background, is_steering, request_in};
 pub use people::verdict_on;
 
 use super::Conversations;
@@ -42,6 +49,76 @@ static COMMANDS: &[Command] = &[
         who: Who::Anyone,
         when: When::AtOnce,
         run: run!(basics::status),
+    },
+    Command {
+        names: &["retry"],
+        does: "Answer the last message again",
+        who: Who::SpeaksForChat,
+        when: When::AsATurn,
+        run: run!(asking::retry),
+    },
+    Command {
+        names: &["undo"],
+        does: "Take back the last turn",
+        who: Who::SpeaksForChat,
+        when: When::InTurn,
+        run: run!(sessions::undo),
+    },
+    Command {
+        names: &["queue"],
+        does: "Ask this once the answer in progress is done",
+        who: Who::Anyone,
+        when: When::AsATurn,
+        run: run!(asking::queue),
+    },
+    Command {
+        names: &["steer"],
+        does: "Add to the request in progress",
+        who: Who::Anyone,
+        when: When::AsATurn,
+        run: run!(asking::queue),
+    },
+    Command {
+        names: &["background", "btw"],
+        does: "Work on this apart from the conversation",
+        who: Who::Anyone,
+        when: When::InBackground,
+        run: run!(asking::background),
+    },
+    Command {
+        names: &["sessions"],
+        does: "List earlier conversations",
+        who: Who::Anyone,
+        when: When::InTurn,
+        run: run!(sessions::list),
+    },
+    Command {
+        names: &["resume"],
+        does: "Go back to an earlier conversation",
+        who: Who::SpeaksForChat,
+        when: When::InTurn,
+        run: run!(sessions::resume),
+    },
+    Command {
+        names: &["title"],
+        does: "Name this conversation",
+        who: Who::SpeaksForChat,
+        when: When::InTurn,
+        run: run!(sessions::title),
+    },
+    Command {
+        names: &["branch"],
+        does: "Go on in a copy of this conversation",
+        who: Who::SpeaksForChat,
+        when: When::InTurn,
+        run: run!(sessions::branch),
+    },
+    Command {
+        names: &["personality"],
+        does: "Change my manner",
+        who: Who::SpeaksForChat,
+        when: When::InTurn,
+        run: run!(personality::choose),
     },
     Command {
         names: &["approve"],
@@ -106,6 +183,29 @@ static COMMANDS: &[Command] = &[
         when: When::InTurn,
         run: run!(spending::compress),
     },
+    Command {
+        names: &["memory"],
+        does: "Show or search my notes",
+        who: Who::Anyone,
+        when: When::InTurn,
+        run: run!(memory::show),
+    },
+    Command {
+        names: &["forget"],
+        does: "Remove a note, or everything about you",
+        who: Who::Anyone,
+        when: When::InTurn,
+        run: run!(memory::forget),
+    },
+    Command {
+        names: &["skills"],
+        does: "List the skills, each a command too",
+        who: Who::Anyone,
+        when: When::InTurn,
+        run: run!(skills::skills),
+    },
+    Command { names: &["cron", "jobs"], does: "List and change reminders and jobs", who: Who::Anyone, when: When::InTurn, run: run!(jobs::cron) },
+    Command { names: &["timezone"], does: "Show or set your time zone", who: Who::Anyone, when: When::InTurn, run: run!(jobs::timezone) },
     Command {
         names: &["whoami"],
         does: "Show your id and role",
@@ -174,6 +274,16 @@ pub enum When {
     /// Overtakes the lane, so it must be quick, and read-only, a stop or an approval.
     AtOnce,
     InTurn,
+    /// In its turn, and the model answers it.
+    AsATurn,
+    /// As a turn, in a lane of its own.
+    InBackground,
+}
+
+impl When {
+    pub fn is_a_turn(self) -> bool {
+        matches!(self, Self::AsATurn | Self::InBackground)
+    }
 }
 
 pub struct Invocation<'a> {

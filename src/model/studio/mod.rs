@@ -1,4 +1,4 @@
-//! The models that hear, speak and draw: each an OpenAI-compatible endpoint or a program on this machine.
+//! The models that hear, speak, draw and embed: each an OpenAI-compatible endpoint or a program on this machine.
 //! Invariant: nothing is loaded or started before a call, and nothing is kept after it.
 
 mod program;
@@ -9,6 +9,7 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::multipart::{Form, Part};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Endpoint, Failure, Ledger, ModelError};
@@ -20,6 +21,7 @@ pub struct Studio {
     transcription: Service,
     speech: Service,
     images: Service,
+    embeddings: Service,
     voice: String,
 }
 
@@ -27,6 +29,18 @@ pub struct Studio {
 pub struct Work {
     pub bytes: Vec<u8>,
     pub extension: &'static str,
+}
+
+#[derive(Deserialize)]
+struct Embeddings {
+    data: Vec<Embedding>,
+}
+
+#[derive(Deserialize)]
+struct Embedding {
+    #[serde(default)]
+    index: usize,
+    embedding: Vec<f32>,
 }
 
 impl Studio {
@@ -37,6 +51,7 @@ impl Studio {
             transcription: Service::of(profile, ledger, "transcription", media.transcription.as_ref(), 0.01)?,
             speech: Service::of(profile, ledger, "speech", media.speech.as_ref(), 0.02)?,
             images: Service::of(profile, ledger, "images", media.images.as_ref(), 0.10)?,
+            embeddings: Service::of(profile, ledger, "embeddings", media.embeddings.as_ref(), 0.00002)?,
             voice: media.voice.clone().unwrap_or_else(|| "alloy".into()),
         })
     }
@@ -73,6 +88,33 @@ impl Studio {
             _ => return Err(Failure::Unavailable.because("what media.speech made is not Ogg, WAV or MP3")),
         };
         Ok(Work { bytes, extension })
+    }
+
+    /// Names what makes the vectors, since those of two models cannot be compared.
+    pub fn embedder(&self) -> Option<String> {
+        Some(match self.embeddings.way().ok()? {
+            Way::Program(program) => program.label(),
+            Way::Server(server) => server.endpoint.label(),
+        })
+    }
+
+    /// One vector for each text. A program reads and writes the same JSON as an endpoint.
+    pub async fn embed(&self, caller: &Caller, texts: &[String]) -> Result<Vec<Vec<f32>>, ModelError> {
+        let answer = match self.embeddings.way()? {
+            Way::Program(program) => {
+                program.run("input.json", json!({"input": texts}).to_string().as_bytes(), "json").await?
+            }
+            Way::Server(server) => {
+                let body = json!({"model": server.endpoint.name, "input": texts});
+                server.post(caller, "embeddings", |request| request.json(&body)).await?
+            }
+        };
+        let mut data = serde_json::from_slice::<Embeddings>(&answer).map(|answer| answer.data).unwrap_or_default();
+        if data.len() != texts.len() {
+            return Err(Failure::Unavailable.because("what media.embeddings made is not one vector for each text"));
+        }
+        data.sort_by_key(|item| item.index);
+        Ok(data.into_iter().map(|item| item.embedding).collect())
     }
 
     /// `size` is as `1024x1536`.

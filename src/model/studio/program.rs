@@ -37,6 +37,10 @@ impl Program {
         Self { key, program, arguments, search_path, place: Semaphore::new(1) }
     }
 
+    pub fn label(&self) -> String {
+        format!("{} {}", self.program, self.arguments.join(" "))
+    }
+
     /// The input is both standard input and the file `{input}`. The result is the file `{output}` if an argument names
     /// that, and else standard output.
     pub async fn run(&self, input_name: &str, input: &[u8], output_extension: &str) -> Result<Vec<u8>, ModelError> {

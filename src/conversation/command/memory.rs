@@ -1,0 +1,130 @@
+//! `/memory` and `/forget`.
+
+use super::Invocation;
+use crate::conversation::Conversations;
+use crate::memory::{Edit, Wanted, day_of, holding, may_change, worded};
+use crate::message::text::one_line;
+use crate::message::*;
+use crate::store::{Change, Ending, Note, Result, Seen};
+
+const MOST_LISTED: usize = 30;
+const LONGEST_LISTED: usize = 200;
+const HOW_TO_FORGET: &str = "/forget with a note's number or words removes it. /forget everything removes all that I \
+    have of you here.";
+
+/// In a group, a member's own.
+pub async fn show(conversations: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
+    let (notebook, caller) = (&conversations.agent.memory.notebook, asked.caller);
+    let mut notes = match asked.argument() {
+        "" => notebook.all(&caller.audience).await?.into_iter().rev().collect(),
+        text => {
+            notebook
+                .find(caller, Wanted { text, count: usize::MAX, except: &Seen::default(), is_unasked: false })
+                .await?
+        }
+    };
+    notes.retain(|(_, note)| may_change(caller, note));
+    let more = match notes.len().saturating_sub(MOST_LISTED) {
+        _ if notes.is_empty() => return Ok(asked.reply("I have no such notes of yours here.")),
+        0 => String::new(),
+        more => format!("There are {more} more; /memory with some words searches them. "),
+    };
+    Ok(asked.reply(format!("{}\n{more}{HOW_TO_FORGET}", listed(conversations, notes.iter()))))
+}
+
+pub async fn forget(conversations: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
+    let words = Vec::from_iter(asked.argument().split_whitespace());
+    let is_all = |word: &str| ["everything", "all"].iter().any(|all| all.eq_ignore_ascii_case(word));
+    match words.as_slice() {
+        [] => Ok(asked.reply(HOW_TO_FORGET)),
+        [all] if is_all(all) => forget_person(conversations, asked, asked.caller.person.clone(), false).await,
+        [all, person] | [all, person, "yes"]
+            if is_all(all) && (person.contains(':') || *person == asked.caller.person.as_str()) =>
+        {
+            forget_person(conversations, asked, PersonId::new(person), words.len() == 3).await
+        }
+        _ => forget_note(conversations, asked).await,
+    }
+}
+
+async fn forget_note(conversations: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
+    let (notebook, caller, words) = (&conversations.agent.memory.notebook, asked.caller, asked.argument());
+    let notes = notebook.all(&caller.audience).await?;
+    // A number never stands for words, or a slip of the finger would take some other note.
+    let matching = match words.trim_start_matches('#').parse::<i64>() {
+        Ok(number) => notes.iter().filter(|(id, _)| *id == number).collect(),
+        Err(_) => holding(&notes, words),
+    };
+    let theirs = Vec::from_iter(matching.iter().copied().filter(|(_, note)| may_change(caller, note)));
+    Ok(match theirs.as_slice() {
+        [] if matching.is_empty() => asked.reply("I have no such note. /memory lists them."),
+        [] => asked.reply("Someone else had that noted, and only they or my owner can remove it."),
+        [(id, note)] => {
+            let changes = notebook.edit(&caller.audience, vec![Edit::Remove(*id)]).await?;
+            changes
+                .into_iter()
+                .fold(asked.reply(format!("Forgot: {}", one_line(&note.text, LONGEST_LISTED))), Ending::with)
+        }
+        several => asked
+            .reply(format!("{}\nWhich? Send /forget with its number.", listed(conversations, several.iter().copied()))),
+    })
+}
+
+/// The button names the person, so that in a group nobody is forgotten by pressing someone else's.
+async fn forget_person(
+    conversations: &Conversations,
+    asked: &Invocation<'_>,
+    person: PersonId,
+    is_confirmed: bool,
+) -> Result<Ending> {
+    let caller = asked.caller;
+    if person != caller.person && (caller.setting == ChatKind::Private || caller.role != Role::Owner) {
+        let refusal = asked.message.reply("Only my owner can have someone else forgotten, and only in a group.");
+        return Ok(asked.done().with(Change::Say(Outgoing { dismisses: None, ..refusal })));
+    }
+    if is_confirmed {
+        return erase(conversations, asked, &person).await;
+    }
+    let whose = match caller.setting {
+        ChatKind::Private => "our private chats".to_owned(),
+        ChatKind::Group => format!("{person} in this group"),
+    };
+    let warning = format!("This erases the notes, messages and attachments of {whose}, and cannot be undone.");
+    let buttons =
+        vec![Button { label: "Forget everything".into(), command: Some(format!("/forget all {person} yes")) }];
+    Ok(asked.done().with(Change::Say(Outgoing { buttons, ..asked.message.reply(warning) })))
+}
+
+/// Files go first, since the history is what says whose they are.
+async fn erase(conversations: &Conversations, asked: &Invocation<'_>, person: &PersonId) -> Result<Ending> {
+    let (memory, store, audience) = (&conversations.agent.memory, &conversations.store, &asked.caller.audience);
+    let only = (asked.caller.setting == ChatKind::Group).then_some(person);
+    let messages = match only {
+        Some(person) => Some(store.messages_with_files(audience, person).await?),
+        None => None,
+    };
+    let reply = match memory.attachments.remove(audience, messages.as_deref()).await {
+        Ok(()) => "Forgotten.".to_owned(),
+        Err(error) => {
+            tracing::warn!(%audience, "attachments were not removed: {error}");
+            "Forgotten, but I could not remove the attached files. My owner can delete them from the workspace.".into()
+        }
+    };
+    let notes = memory.notebook.all(audience).await?;
+    let theirs = notes.iter().filter(|(_, note)| only.is_none_or(|person| note.author == *person));
+    let mut changes = vec![Change::Erase { audience: audience.clone(), only: only.cloned() }];
+    changes.extend(memory.notebook.edit(audience, theirs.map(|(id, _)| Edit::Remove(*id)).collect()).await?);
+    // A turn of theirs that is running elsewhere would write again what it has in hand.
+    let sender = only.and_then(|person| person.as_str().split_once(':')).map(|(_, user)| UserId::new(user));
+    let elsewhere = store.lanes_of(audience).await?.into_iter().filter(|lane| lane != asked.lane);
+    changes.extend(elsewhere.map(|lane| Change::Stop { lane, sender: sender.clone() }));
+    Ok(changes.into_iter().fold(asked.reply(reply), Ending::with))
+}
+
+fn listed<'a>(conversations: &Conversations, notes: impl Iterator<Item = &'a (i64, Note)>) -> String {
+    let line = |(id, note): &(i64, Note)| {
+        let (text, day) = (one_line(&worded(note), LONGEST_LISTED), day_of(note, &conversations.zone));
+        format!("{id}. {text} ({}, {day}, from {})\n", note.kind.name(), note.author)
+    };
+    notes.take(MOST_LISTED).map(line).collect()
+}
