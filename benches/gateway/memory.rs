@@ -7,7 +7,7 @@ use talaria::message::{Audience, InboxId, LaneId, Remark};
 use talaria::store::{Change, Corpus, Store};
 
 use crate::support::*;
-use crate::{percentile, row, start, turn};
+use crate::{millis, percentile, row, start, turn};
 
 const VOCABULARY: f64 = 50_000.0;
 const QUERIES: usize = 300;
@@ -27,6 +27,9 @@ pub async fn run() {
     row(&format!("search {messages}, eight words, p95, ms"), search(&history, &large, 8).await);
     row("messages indexed, thousands a second", messages as f64 / seconds / 1000.0);
     row("stored and indexed, bytes a message", database.metadata().unwrap().len() as f64 / messages as f64);
+    let began = Instant::now();
+    history.0.blank_history(&small, None).await.unwrap();
+    row("forget the hundredth, ms a message", millis(began.elapsed()) * 100.0 / messages as f64);
     riding(messages / 100).await;
 }
 

@@ -9,6 +9,7 @@ use crate::store::{Index, Result};
 /// A term with this many documents is common, and only its newest are read.
 const COMMON: u32 = 1000;
 const LARGEST_COUNTED: u32 = 10_000;
+const MOST_TOGETHER: usize = 4;
 const CANDIDATES: usize = 80;
 /// The terms in a document of usual length, and how much being longer than that counts against one.
 const USUAL_LENGTH: f32 = 20.0;
@@ -30,7 +31,7 @@ pub fn ranked(index: &Index, query: &[Term], except: &[i64], is_strict: bool) ->
     }
     // An old document may stand out only by having several common words. The rarest reach furthest back.
     common.sort_by_key(|(oldest, ..)| *oldest);
-    let mut sizes = vec![2, common.len()];
+    let mut sizes = vec![2, common.len().min(MOST_TOGETHER)];
     sizes.dedup();
     for together in sizes.into_iter().filter(|size| *size > 1).filter_map(|size| common.get(..size)) {
         let (terms, weight): (Vec<_>, Vec<_>) = together.iter().map(|(_, term, weight)| (*term, *weight)).unzip();

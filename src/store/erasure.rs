@@ -10,6 +10,7 @@ use super::{Result, Store, conversations};
 use crate::message::{Audience, ConversationId, Event, InboxId, LaneId, PersonId, View};
 
 const ERASED: &str = "Erased on request.";
+const BLANKED_AT_ONCE: usize = 50;
 const CONVERSATIONS: &str = "SELECT id FROM conversations WHERE audience = $1";
 /// A person's messages that were undone or recalled. Their answers and files may remain.
 const WITHDRAWN: &str = "SELECT id FROM inbox WHERE platform || ':' || sender = $2
@@ -21,6 +22,20 @@ impl Store {
         let audience = audience.clone();
         self.read(move |sql| sql.all("SELECT id FROM lanes WHERE audience = $1", params![audience], |row| row.get(0)))
             .await
+    }
+
+    /// Empties the texts that an erasure is about to delete. Taking them out of the index is the slow part, and done
+    /// in batches it holds up no other chat.
+    pub async fn blank_history(&self, audience: &Audience, only: Option<&PersonId>) -> Result<()> {
+        let (audience, only) = (audience.clone(), only.cloned());
+        let select = "SELECT id FROM history WHERE audience = $1 AND ($2 IS NULL OR person = $2) AND is_indexed = 1";
+        let ids: Vec<i64> =
+            self.read_aside(move |sql| sql.all(select, params![audience, only], |row| row.get(0))).await?;
+        for batch in ids.chunks(BLANKED_AT_ONCE).map(<[i64]>::to_vec) {
+            let blank = "UPDATE history SET text = '' WHERE id IN (SELECT value FROM json_each($1))";
+            self.write(move |sql| sql.run(blank, params![Json(batch)])).await?;
+        }
+        Ok(())
     }
 
     /// A person's messages that may have saved attachments.

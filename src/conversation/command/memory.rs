@@ -110,6 +110,7 @@ async fn erase(conversations: &Conversations, asked: &Invocation<'_>, person: &P
             "Forgotten, but I could not remove the attached files. My owner can delete them from the workspace.".into()
         }
     };
+    store.blank_history(audience, only).await?;
     let notes = memory.notebook.all(audience).await?;
     let theirs = notes.iter().filter(|(_, note)| only.is_none_or(|person| note.author == *person));
     let mut changes = vec![Change::Erase { audience: audience.clone(), only: only.cloned() }];
