@@ -14,6 +14,8 @@ const NOTES_HIDDEN: &str = "The model would not accept my notes, so I am going o
 
 impl Turn<'_> {
     pub(super) async fn ask(&mut self) -> Result<Completion, TurnError> {
+        Box::pin(self.attach_context_files()).await?;
+        Box::pin(self.attach_references()).await?;
         let mut overflows = 0;
         let completion = loop {
             let (fitted, is_stored) = self.fitted().await?;

@@ -85,7 +85,7 @@ impl Turn<'_> {
                 Event::Replied(reply) => {
                     return reply.calls.iter().filter(|call| !answered.contains(&&call.id)).cloned().collect();
                 }
-                Event::Said(_) | Event::Overheard(_) | Event::Note(_) => break,
+                Event::Said(_) | Event::Overheard(_) | Event::Attached(_) | Event::Note(_) => break,
             }
         }
         Vec::new()

@@ -12,7 +12,7 @@ use tower::ServiceExt;
 use tower::util::BoxCloneSyncService;
 
 use super::wording;
-use crate::message::{Chat, Event, Fate, InboxId, LaneId, Outgoing, Problem, Verdict};
+use crate::message::{Body, Chat, Event, Fate, InboxId, LaneId, Outgoing, Problem, Verdict};
 use crate::store::{self, Change, Claim, Ending, Store, StoreError};
 use crate::task::{Drains, Wakeups, persist};
 
@@ -121,12 +121,13 @@ impl Lanes {
 
     /// None if the work was interrupted. Dropping it anywhere is as safe as a crash there.
     async fn ending_of(&self, claim: Claim, wakeups: Wakeups) -> store::Result<Option<Ending>> {
-        if claim.head.stopped {
-            return Ok(Some(noted(
-                &claim,
-                Verdict::new(Fate::Ignored, "command", "stopped with /stop"),
-                "The user stopped that request.",
-            )));
+        // An edit or a recall has happened in the chat, whatever is stopped.
+        if claim.head.stopped && claim.head.message.amends().is_none() {
+            let verdict = match claim.head.message.inbound.body {
+                Body::Erased => Verdict::new(Fate::Ignored, "recall", "it was recalled before it was answered"),
+                _ => Verdict::new(Fate::Ignored, "command", "stopped with /stop"),
+            };
+            return Ok(Some(noted(&claim, verdict, "The user stopped that request.")));
         }
         if claim.crashes >= GIVE_UP_AFTER {
             return Ok(Some(broken(&claim, format!("talaria died {} times while answering it", claim.crashes))));

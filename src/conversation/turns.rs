@@ -166,9 +166,6 @@ impl Steering for MoreFromSender<'_> {
                 message.content().is_some_and(is_whole_text) && !command::request_in(&message).starts_with('/');
             is_plain.then(|| self.conversations.said(Input::of_text(message), self.zone))
         };
-        let cannot_call_a_skill = |message: &Received| {
-            command::of(message).is_some() || message.content().is_none_or(|content| !content.text.starts_with('/'))
-        };
-        Ok(followers(&self.claim.head.message, queue).take_while(cannot_call_a_skill).map_while(steers).collect())
+        Ok(followers(&self.claim.head.message, queue).map_while(steers).collect())
     }
 }

@@ -2,10 +2,13 @@
 
 use super::dedupe::Outcome;
 use super::route::Routed;
+use crate::conversation::command;
 use crate::message::Recipient;
 use crate::store::{Change, Result};
 
-pub async fn enqueue(Routed { message, caller, lane, .. }: Routed) -> Result<Outcome> {
+pub async fn enqueue(Routed { message, caller, lane, mut changes, .. }: Routed) -> Result<Outcome> {
     let at = Recipient { reply_to: None, ..message.recipient() };
-    Ok(Outcome::Queued(vec![Change::Enqueue { message: message.id, lane, audience: caller.audience, at }]))
+    let lane = if command::is_for_background(&message) { lane.background(message.id) } else { lane };
+    changes.push(Change::Enqueue { message: message.id, lane, audience: caller.audience, at });
+    Ok(Outcome::Queued(changes))
 }

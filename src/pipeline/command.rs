@@ -44,8 +44,17 @@ impl Stage for Command {
     type In = Routed;
     type Out = Routed;
 
-    async fn run(&self, routed: Routed) -> Result<Flow<Routed>> {
-        let Routed { message, caller, lane, may_speak } = &routed;
+    async fn run(&self, mut routed: Routed) -> Result<Flow<Routed>> {
+        if routed.may_speak
+            && self.conversations.skill_called_by(&routed.message, &routed.caller).await.is_some()
+            && let Body::Message(content) = &mut routed.message.inbound.body
+            && content.addressee != Addressee::OtherBot
+        {
+            // Like any command of ours, it needs no mention.
+            content.addressee = Addressee::ThisBot;
+            return Ok(Flow::Next(routed));
+        }
+        let Routed { message, caller, lane, may_speak, .. } = &routed;
         let Some(((name, _), content)) = command::words(message).zip(message.content()).filter(|_| *may_speak) else {
             return Ok(Flow::Next(routed));
         };

@@ -6,6 +6,7 @@ use governor::Quota;
 
 use super::gather::Gathered;
 use super::stage::{Flow, Stage};
+use crate::conversation::command;
 use crate::message::PersonId;
 use crate::store::Result;
 use crate::task::Limiter;
@@ -23,7 +24,9 @@ impl Stage for Rate {
     type Out = Gathered;
 
     async fn run(&self, gathered: Gathered) -> Result<Flow<Gathered>> {
-        if !gathered.messages.is_empty() {
+        let head = &gathered.claim.head;
+        let is_a_turn = head.turn.is_none() && command::of(&head.message).is_some_and(|known| known.when.is_a_turn());
+        if is_a_turn || !gathered.messages.is_empty() {
             self.0.take(&gathered.caller.person).await;
         }
         Ok(Flow::Next(gathered))

@@ -15,13 +15,17 @@ pub struct Workspaces {
 impl Workspaces {
     /// Creates the folder if need be.
     pub fn place(&self, audience: &Audience, is_trusted: bool) -> Result<Place, SandboxError> {
-        let workspace = if *audience == self.owners.first_audience() {
+        let workspace = self.folder_of(audience);
+        create_private_dir(&workspace).map_err(|problem| SandboxError(problem.to_string()))?;
+        Ok(Place { audience: audience.clone(), workspace, is_trusted, wider: Widening::default() })
+    }
+
+    pub fn folder_of(&self, audience: &Audience) -> PathBuf {
+        if *audience == self.owners.first_audience() {
             self.profile_dir.join("workspace")
         } else {
             self.profile_dir.join("workspaces").join(Self::name_for(audience))
-        };
-        create_private_dir(&workspace).map_err(|problem| SandboxError(problem.to_string()))?;
-        Ok(Place { audience: audience.clone(), workspace, is_trusted, wider: Widening::default() })
+        }
     }
 
     /// Safe in a path, a shell or a container's name, and different for any two audiences even where case is ignored.

@@ -1,4 +1,4 @@
-//! Conversations and their event logs, which only ever grow.
+//! Conversations and their event logs. A turn only ever adds to one.
 
 use rusqlite::params;
 
@@ -82,7 +82,7 @@ fn transcript(sql: &Sql, lane: &LaneId, audience: &Audience) -> Result<Transcrip
     let entries = sql.all(
         "SELECT seq, turn, body FROM events WHERE conversation = $1 AND seq >= $2 ORDER BY seq",
         params![found.conversation, found.view.from],
-        |row| Ok(Entry { seq: row.get(0)?, turn: row.get(1)?, event: json(row, 2)? }),
+        super::sessions::entry,
     )?;
     let overheard = sql.all(
         "SELECT message, speaker, text FROM overheard WHERE lane = $1 ORDER BY message",
@@ -94,7 +94,7 @@ fn transcript(sql: &Sql, lane: &LaneId, audience: &Audience) -> Result<Transcrip
 
 fn begin(sql: &Sql, lane: &LaneId, audience: &Audience) -> Result<ConversationId> {
     let id = sql.one(
-        "INSERT INTO conversations (lane, audience, started_at) VALUES ($1, $2, $3) RETURNING id",
+        "INSERT INTO conversations (lane, audience, started_at, opened_at) VALUES ($1, $2, $3, $3) RETURNING id",
         params![lane, audience, now()],
         |row| row.get(0),
     )?;

@@ -101,14 +101,16 @@ impl Store {
     }
 
     pub async fn recent_places(&self, count: u32) -> Result<Vec<Recipient>> {
-        let select = "SELECT recipient FROM lanes ORDER BY COALESCE(conversation, 0) DESC LIMIT $1";
+        let select =
+            "SELECT recipient FROM lanes GROUP BY recipient ORDER BY MAX(COALESCE(conversation, 0)) DESC LIMIT $1";
         self.read(move |sql| sql.all(select, params![count], |row| json(row, 0))).await
     }
 
     /// Where an audience has written from, the most recently begun conversation first.
     pub async fn places_of(&self, audience: &Audience) -> Result<Vec<Recipient>> {
         let audience = audience.clone();
-        let select = "SELECT recipient FROM lanes WHERE audience = $1 ORDER BY COALESCE(conversation, 0) DESC";
+        let select = "SELECT recipient FROM lanes WHERE audience = $1
+                      GROUP BY recipient ORDER BY MAX(COALESCE(conversation, 0)) DESC";
         self.read(move |sql| sql.all(select, params![audience], |row| json(row, 0))).await
     }
 

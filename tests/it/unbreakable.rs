@@ -3,9 +3,21 @@
 
 use fastrand::Rng;
 
+use crate::amendments::{edit, recall};
 use crate::support::*;
 
-const ROUNDS: usize = 60;
+const ROUNDS: usize = 80;
+const REVISIONS: [&str; 9] = [
+    "/undo",
+    "/undo 3",
+    "/retry",
+    "/branch",
+    "/resume 1",
+    "/personality noir",
+    "/queue @file:none",
+    "/steer left",
+    "/background tea",
+];
 
 fn providers() -> Vec<&'static str> {
     FORMATS.into_iter().chain(["deepseek", "mistral"]).collect()
@@ -48,6 +60,7 @@ async fn torment(seed: u64) -> Vec<Call> {
     gw.configure(json!({"model": model("custom"), "fallback_models": providers().into_iter().skip(1).map(model).collect::<Value>()}));
     gw.run().await;
 
+    let mut asked = Vec::new();
     for _ in 0..ROUNDS {
         gw.model.recover();
         gw.model.script(
@@ -58,14 +71,18 @@ async fn torment(seed: u64) -> Vec<Call> {
             .take(random.usize(..5)),
         );
         let question = dm(OWNER, &words(&mut random));
-        match random.u8(..12) {
+        match random.u8(..17) {
             0..=2 => drop(gw.ask(dm(OWNER, &format!("/model {}-model", random.choice(providers()).unwrap()))).await),
             3 => drop(
                 gw.ask(dm(OWNER, random.choice(["/compress", "/reasoning high", "/reasoning off"]).unwrap())).await,
             ),
             4..=6 => interrupt(&mut gw, question, &mut random).await,
-            _ => drop(gw.ask(question).await),
+            7..=9 => drop(gw.ask(dm(OWNER, random.choice(REVISIONS).unwrap())).await),
+            10 => random.choice(&asked).into_iter().for_each(|earlier| edit(&gw, earlier, dm(OWNER, "edited"))),
+            11 if !asked.is_empty() => recall(&mut gw, &asked.swap_remove(random.usize(..asked.len()))).await,
+            _ => asked.push(gw.telegram.post(question)),
         }
+        gw.settle().await;
     }
     gw.model.recover();
     gw.restart().await;

@@ -13,14 +13,22 @@ pub async fn new(_: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
 
 pub async fn stop(conversations: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
     let sender = (!asked.caller.speaks_for_chat()).then(|| asked.message.inbound.sender.id.clone());
-    let queue = conversations.store.queue(asked.lane).await?;
+    let mut lanes = conversations.store.background_lanes(asked.lane).await?;
+    lanes.push(asked.lane.clone());
+    let mut queue = Vec::new();
+    for lane in &lanes {
+        queue.extend(conversations.store.queue(lane).await?);
+    }
     let is_theirs = |queued: &Queued| sender.as_ref().is_none_or(|sender| queued.message.inbound.sender.id == *sender);
     Ok(match queue.as_slice() {
         [] => asked.reply("There is nothing to stop."),
         queue if !queue.iter().any(is_theirs) => {
             asked.reply("I am answering someone else, and only they or my owner can stop that.")
         }
-        _ => asked.reply("Stopped.").with(Change::Stop { lane: asked.lane.clone(), sender }),
+        _ => {
+            let stops = lanes.into_iter().map(|lane| Change::Stop { lane, sender: sender.clone() });
+            stops.fold(asked.reply("Stopped."), Ending::with)
+        }
     })
 }
 

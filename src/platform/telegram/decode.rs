@@ -79,10 +79,11 @@ pub fn decode(update: &Value, me: &Me) -> Inbound {
         return joined;
     }
     match (kind, Message::deserialize(wire)) {
-        ("message", Ok(message)) => {
-            message.inbound(format!("{}:{}", message.chat.id, message.message_id), message.body(me), me)
+        ("message", Ok(message)) => message.inbound(message.key(), message.body(me), me),
+        ("edited_message", Ok(message)) => {
+            let content = if let Body::Message(content) = message.body(me) { content } else { Content::default() };
+            message.inbound(by_update, Body::Edit { of: message.key(), content }, me)
         }
-        ("edited_message", Ok(message)) => message.inbound(by_update, Body::Edit, me),
         _ => Inbound {
             key: by_update,
             chat: chat(wire["chat"]["id"].as_i64().unwrap_or_default(), ChatKind::Private),
@@ -138,6 +139,10 @@ fn chat(id: i64, kind: ChatKind) -> Chat {
 }
 
 impl Message {
+    fn key(&self) -> String {
+        format!("{}:{}", self.chat.id, self.message_id)
+    }
+
     fn inbound(&self, key: String, body: Body, me: &Me) -> Inbound {
         Inbound {
             key,

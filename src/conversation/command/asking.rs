@@ -1,0 +1,89 @@
+//! `/queue`, `/steer`, `/background` and `/retry`. Each is itself the message that begins a turn, so it keeps its
+//! place in the queue, shares the turn's fate, and can be stopped, edited and recalled like any other.
+
+use super::sessions::openings;
+use super::{Invocation, When, of, words};
+use crate::conversation::{Conversations, Input};
+use crate::message::{ChatKind, Event, Fate, Received, Verdict};
+use crate::store::{Change, Claim, Ending, Result, StoreError};
+
+const MOST_IN_BACKGROUND: usize = 3;
+
+/// What the model is to read of a text, which for these commands is their argument.
+pub fn request_in(message: &Received) -> &str {
+    match (of(message), words(message), message.content()) {
+        (Some(command), Some((_, argument)), _) if command.when.is_a_turn() => argument,
+        (_, _, content) => content.map_or("", |content| &content.text),
+    }
+}
+
+pub fn is_steering(message: &Received) -> bool {
+    of(message).is_some_and(|command| command.names[0] == "steer") && !request_in(message).is_empty()
+}
+
+pub fn is_for_background(message: &Received) -> bool {
+    of(message).is_some_and(|command| command.when == When::InBackground)
+}
+
+/// Also `/steer`, when no turn has taken it in.
+pub async fn queue(conversations: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
+    ask(conversations, asked, Vec::new()).await
+}
+
+pub async fn background(conversations: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
+    let (store, chat) = (&conversations.store, asked.lane.foreground());
+    if claim(asked)?.head.turn.is_none() {
+        let ahead = store.background_lanes(&chat).await?.iter().take_while(|lane| *lane != asked.lane).count();
+        if ahead >= MOST_IN_BACKGROUND {
+            let reason = format!("{MOST_IN_BACKGROUND} tasks are already in the background here");
+            return Ok(refused(asked, &reason, "wait for one, or send /stop"));
+        }
+        if store.is_planning(&chat).await? {
+            return Ok(refused(asked, "this chat is in plan mode", "approve a plan, or send /plan off"));
+        }
+    }
+    store.apply(vec![Change::Choose { lane: asked.lane.clone(), choice: store.choice(&chat).await? }]).await?;
+    let notice = asked.message.reply("Working on that in the background. I will answer here.");
+    ask(conversations, asked, vec![Change::Say(notice)]).await
+}
+
+pub async fn retry(conversations: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
+    let (store, claim, turn) = (&conversations.store, claim(asked)?, asked.message.id);
+    if claim.head.turn.is_none() {
+        let transcript = store.transcript(asked.lane, &asked.caller.audience).await?;
+        let Some((conversation, (seq, opening))) = transcript.conversation.zip(openings(&transcript.entries).next())
+        else {
+            return Ok(asked.reply("There is nothing to retry."));
+        };
+        // Someone else's words would run with the rights of whoever retries them.
+        if asked.caller.setting == ChatKind::Group
+            && store.sender_of(opening.message).await?.as_ref() != Some(&asked.message.inbound.sender.id)
+        {
+            return Ok(refused(asked, "the last request was someone else's", "ask it in your own words"));
+        }
+        let said = transcript.entries.iter().filter(|entry| entry.seq >= seq && matches!(entry.event, Event::Said(_)));
+        let mut changes = vec![Change::Rewind { conversation, seq }, Change::Join { message: turn, turn }];
+        changes.extend(said.map(|entry| Change::Append { conversation, turn, event: entry.event.clone() }));
+        store.apply_under(&claim.lease, changes).await?;
+    }
+    conversations.answer(claim.clone(), asked.caller.clone(), Vec::new()).await
+}
+
+/// `changes` commit with the request's entry into the log.
+async fn ask(conversations: &Conversations, asked: &Invocation<'_>, changes: Vec<Change>) -> Result<Ending> {
+    let claim = claim(asked)?;
+    if asked.argument().is_empty() {
+        return Ok(asked.reply("Write what you want after the command."));
+    }
+    let input = claim.head.turn.is_none().then(|| Input { changes, ..Input::of_text(asked.message.clone()) });
+    conversations.answer(claim.clone(), asked.caller.clone(), Vec::from_iter(input)).await
+}
+
+fn claim<'a>(asked: &Invocation<'a>) -> Result<&'a Claim> {
+    asked.claim.ok_or(StoreError::LeaseLost)
+}
+
+fn refused(asked: &Invocation, reason: &str, fix: &str) -> Ending {
+    Ending::from(Verdict::new(Fate::Refused, "command", reason).fix(fix))
+        .replying(asked.message, format!("I can't, because {reason}; {fix}."))
+}

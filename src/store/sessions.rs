@@ -1,0 +1,191 @@
+//! An audience's conversations as wholes: listed, named, resumed, branched and wound back.
+
+use jiff::Timestamp;
+use rusqlite::{Row, params};
+
+use super::sql::{Json, Sql, json, time};
+use super::{Entry, Result, Store, conversations, now};
+use crate::message::text::one_line;
+use crate::message::*;
+
+const LONGEST_TITLE: usize = 60;
+
+/// Of the conversation `c`.
+pub const LAST_ACTIVE: &str = "COALESCE(
+    (SELECT CASE WHEN at > c.opened_at THEN at END FROM events WHERE conversation = c.id ORDER BY seq DESC LIMIT 1),
+    c.opened_at)";
+/// Whether the lane `lanes` has work.
+pub const IS_BUSY: &str = "EXISTS (SELECT 1 FROM inbox WHERE fate = 'pending' AND inbox.lane = lanes.id)";
+
+#[derive(Clone, Debug)]
+pub struct Session {
+    pub id: ConversationId,
+    pub audience: Audience,
+    /// The given one, or else its opening words.
+    pub title: String,
+    pub last_active: Timestamp,
+}
+
+/// All that is stored of one conversation.
+pub struct Record {
+    pub prompt: Option<Prompt>,
+    pub view: View,
+    pub entries: Vec<Entry>,
+}
+
+impl Store {
+    /// The most recently active first.
+    pub async fn sessions(&self, audience: &Audience, count: u32) -> Result<Vec<Session>> {
+        let (audience, select) = (audience.clone(), select("audience = $1 ORDER BY active DESC, id DESC LIMIT $2"));
+        self.read(move |sql| sql.all(&select, params![audience, count], session)).await
+    }
+
+    /// By its number, or else the newest with that title.
+    pub async fn session(&self, audience: &Audience, named: &str) -> Result<Option<Session>> {
+        let (audience, named) = (audience.clone(), named.to_owned());
+        let number = named.trim_start_matches('#').parse().unwrap_or(0_i64);
+        let select = select("audience = $1 AND (id = $2 OR lower(title) = lower($3)) ORDER BY id = $2 DESC, id DESC");
+        self.read(move |sql| sql.first(&select, params![audience, number, named], session)).await
+    }
+
+    /// For whoever runs this machine. It gives no text, only whom to name in order to read some.
+    pub async fn audiences_with_sessions(&self) -> Result<Vec<Audience>> {
+        self.read(|sql| sql.all("SELECT DISTINCT audience FROM conversations", &[], |row| row.get(0))).await
+    }
+
+    pub async fn record_of(&self, Session { id, audience, .. }: Session) -> Result<Record> {
+        self.read(move |sql| {
+            let select = "SELECT prompt, view FROM conversations WHERE id = $1 AND audience = $2";
+            let (prompt, Json(view)): (Option<Json<Prompt>>, _) =
+                sql.one(select, params![id, audience], |row| row.try_into())?;
+            let select = "SELECT seq, turn, body FROM events WHERE conversation = $1 ORDER BY seq";
+            Ok(Record { prompt: prompt.map(|prompt| prompt.0), view, entries: sql.all(select, params![id], entry)? })
+        })
+        .await
+    }
+
+    pub async fn last_active(&self, conversation: ConversationId) -> Result<Timestamp> {
+        let select = format!("SELECT {LAST_ACTIVE} FROM conversations c WHERE id = $1");
+        self.read(move |sql| sql.one(&select, params![conversation], |row| time(row, 0))).await
+    }
+
+    pub async fn is_being_answered(&self, Session { id, audience, .. }: Session) -> Result<bool> {
+        let select = format!("SELECT 1 FROM lanes WHERE audience = $1 AND conversation = $2 AND {IS_BUSY}");
+        self.read(move |sql| Ok(sql.first(&select, params![audience, id], |_| Ok(()))?.is_some())).await
+    }
+
+    /// The background lanes of a chat that have work, oldest first.
+    pub async fn background_lanes(&self, lane: &LaneId) -> Result<Vec<LaneId>> {
+        let prefix = lane.background_prefix();
+        let select = "SELECT lane FROM inbox WHERE fate = 'pending' AND lane > $1 AND lane < $1 || 'z'
+                      GROUP BY lane ORDER BY MIN(id)";
+        self.read(move |sql| sql.all(select, params![prefix], |row| row.get(0))).await
+    }
+
+    pub async fn sender_of(&self, message: InboxId) -> Result<Option<UserId>> {
+        let select = "SELECT sender FROM inbox WHERE id = $1";
+        self.read(move |sql| sql.first(select, params![message], |row| row.get(0))).await
+    }
+}
+
+fn select(filter: &str) -> String {
+    format!(
+        "SELECT id, audience, title, {LAST_ACTIVE} AS active,
+            (SELECT body FROM events WHERE conversation = c.id AND body LIKE '{{\"said\"%' ORDER BY seq LIMIT 1)
+         FROM conversations c WHERE {filter}"
+    )
+}
+
+fn session(row: &Row) -> rusqlite::Result<Session> {
+    let title = match (row.get(2)?, row.get(4)?) {
+        (Some(title), _) => title,
+        (None, Some(Json(Event::Said(said)))) => one_line(&said.text, LONGEST_TITLE),
+        (None, _) => "(empty)".into(),
+    };
+    Ok(Session { id: row.get(0)?, audience: row.get(1)?, title, last_active: time(row, 3)? })
+}
+
+/// Reads `seq, turn, body`.
+pub fn entry(row: &Row) -> rusqlite::Result<Entry> {
+    Ok(Entry { seq: row.get(0)?, turn: row.get(1)?, event: json(row, 2)? })
+}
+
+pub fn set_title(sql: &Sql, lane: &LaneId, title: &str) -> Result<usize> {
+    sql.run(
+        "UPDATE conversations SET title = $2 WHERE id = (SELECT conversation FROM lanes WHERE id = $1)",
+        params![lane, one_line(title, LONGEST_TITLE)],
+    )
+}
+
+/// A conversation is in one lane at a time, since a lease is what keeps its log in order.
+pub fn resume(sql: &Sql, lane: &LaneId, audience: &Audience, conversation: ConversationId) -> Result<usize> {
+    sql.run(
+        &format!("UPDATE lanes SET conversation = NULL WHERE audience = $1 AND conversation = $2 AND NOT {IS_BUSY}"),
+        params![audience, conversation],
+    )?;
+    sql.run("UPDATE conversations SET opened_at = $2 WHERE id = $1", params![conversation, now()])?;
+    sql.run(
+        "UPDATE lanes SET conversation = $3 WHERE id = $1
+            AND EXISTS (SELECT 1 FROM conversations WHERE id = $3 AND audience = $2)
+            AND NOT EXISTS (SELECT 1 FROM lanes WHERE audience = $2 AND conversation = $3)",
+        params![lane, audience, conversation],
+    )
+}
+
+/// The copy has the same prompt and view, so its first request extends the original's last.
+pub fn branch(sql: &Sql, lane: &LaneId, from: ConversationId) -> Result<usize> {
+    let copy: ConversationId = sql.one(
+        "INSERT INTO conversations (lane, audience, started_at, opened_at, prompt, todos, view)
+         SELECT $1, audience, $3, $3, prompt, todos, view FROM conversations WHERE id = $2 RETURNING id",
+        params![lane, from, now()],
+        |row| row.get(0),
+    )?;
+    sql.run(
+        "INSERT INTO events (conversation, seq, turn, at, body, is_copy)
+         SELECT $1, seq, turn, at, body, TRUE FROM events WHERE conversation = $2 ORDER BY seq",
+        params![copy, from],
+    )?;
+    sql.run("UPDATE lanes SET conversation = $2 WHERE id = $1", params![lane, copy])
+}
+
+/// Deletes the entries from `seq` on. Their numbers will be used again, so no mark of the view may lie beyond them.
+pub fn rewind(sql: &Sql, conversation: ConversationId, seq: i64) -> Result<usize> {
+    delete_entries(sql, conversation, seq, i64::MAX)?;
+    let (view, next) = view_and_next_seq(sql, conversation)?;
+    let view = View {
+        from: view.from.min(next),
+        results_from: view.results_from.min(next),
+        images_from: view.images_from.min(next),
+        rewritten_at: view.rewritten_at.min(next),
+        clip: view.clip.map(|(before, length)| (before.min(next), length)),
+        ..view
+    };
+    conversations::set_view(sql, conversation, &view)
+}
+
+pub fn view_and_next_seq(sql: &Sql, conversation: ConversationId) -> Result<(View, i64)> {
+    sql.one(
+        "SELECT view, (SELECT COALESCE(MAX(seq), 0) + 1 FROM events WHERE conversation = $1)
+         FROM conversations WHERE id = $1",
+        params![conversation],
+        |row| Ok((json(row, 0)?, row.get(1)?)),
+    )
+}
+
+/// With the results that were set aside for them.
+pub fn delete_entries(sql: &Sql, conversation: ConversationId, first: i64, last: i64) -> Result<usize> {
+    sql.run(
+        "DELETE FROM asides WHERE audience = (SELECT audience FROM conversations WHERE id = $1) AND name IN
+            (SELECT 'r' || conversation || '-' || seq FROM events WHERE conversation = $1 AND seq BETWEEN $2 AND $3)",
+        params![conversation, first, last],
+    )?;
+    sql.run("DELETE FROM events WHERE conversation = $1 AND seq BETWEEN $2 AND $3", params![conversation, first, last])
+}
+
+/// Deletes the text of a message's attachments, where that was too long for the log.
+pub fn delete_attached_texts(sql: &Sql, audience: &Audience, message: InboxId) -> Result<usize> {
+    sql.run(
+        "DELETE FROM asides WHERE audience = $1 AND (name = $2 OR name LIKE $2 || '.%')",
+        params![audience, format!("a{}", message.0)],
+    )
+}
