@@ -63,9 +63,10 @@ fn score(tool: &ToolSpec, query: &str) -> usize {
     let stems = query
         .split(|c: char| !c.is_alphanumeric())
         .filter(|word| word.len() > 2)
-        .map(|word| word.chars().take(5).collect::<String>());
-    let by_words: usize =
-        stems.map(|stem| 3 * usize::from(name.contains(&stem)) + usize::from(description.contains(&stem))).sum();
+        .map(|word| word.strip_suffix('s').unwrap_or(word).chars().take(5).collect::<String>());
+    // The end of a name, as in `skills_list`, says less than its start.
+    let in_name = |stem: &str| usize::from(name.starts_with(stem)) + 2 * usize::from(name.contains(stem));
+    let by_words: usize = stems.map(|stem| in_name(&stem) + usize::from(description.contains(&stem))).sum();
     by_words + 20 * usize::from(query.contains(&name))
 }
 

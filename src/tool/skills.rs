@@ -35,7 +35,7 @@ struct ListArguments {
 #[async_trait]
 impl Tool for SkillsList {
     fn spec(&self) -> ToolSpec {
-        spec::<ListArguments>("skills_list", "List or search all skills, new ones too, with their descriptions.")
+        spec::<ListArguments>("skills_list", "Show or search all skills, new ones too, with their descriptions.")
     }
 
     fn impact(&self) -> Impact {
