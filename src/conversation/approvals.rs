@@ -97,7 +97,10 @@ impl Approvals {
             question.tool,
             caller.name,
             question.reason,
-            verbatim(&question.arguments)
+            match &petition.need {
+                Need::Edit { diff, .. } => format!("\n{}", text::visible(diff)),
+                Need::Nothing | Need::Sandbox | Need::Tap(_) => verbatim(&question.arguments),
+            }
         );
         let question =
             Decision { asked_in: Some(LaneId::at(&to.chat.platform, &to.chat.id, to.thread.as_ref())), ..question };
@@ -162,16 +165,12 @@ fn record_of(Petition { call, step, context, .. }: &Petition) -> Decision {
 
 /// Every argument in full, with characters that would hide or reorder text spelt out.
 fn verbatim(arguments: &str) -> String {
-    let is_invisible = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t')
-            || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
-    };
     let line = |(key, value): (&String, &Value)| {
         format!("\n{key}: {}", value.as_str().map_or_else(|| value.to_string(), str::to_owned))
     };
     let lines: String =
         serde_json::from_str::<Map<String, Value>>(arguments).unwrap_or_default().iter().map(line).collect();
-    lines.chars().map(|c| if is_invisible(c) { c.escape_unicode().to_string() } else { c.to_string() }).collect()
+    text::visible(&lines)
 }
 
 /// A bot that waits for a person is not typing.

@@ -6,6 +6,8 @@ pub mod command;
 mod lanes;
 mod owners;
 mod review;
+mod runs;
+mod skills;
 mod turns;
 mod wording;
 
@@ -53,8 +55,11 @@ impl Conversations {
         let turn_slots = Semaphore::new(profile.settings.limits.concurrent_turns.get() as usize);
         let (store, zone) = (agent.store.clone(), profile.settings.zone());
         Arc::new(Self {
+            curator: Curator::new(agent.skills.clone(), models.clone(), owners.clone(), owners.local()),
             profile: profile.name.clone(),
             owners,
+            reset: profile.settings.session_reset.clone(),
+            _sweeper: expiry::sweeper(store.clone(), profile.settings.retention),
             store,
             agent,
             models,

@@ -23,7 +23,12 @@ impl Conversations {
     }
 
     /// For a job's prompt.
-    pub(super) async fn skills_named(&self, names: &[String], caller: &Caller, lane: &LaneId) -> Result<String, String> {
+    pub(super) async fn skills_named(
+        &self,
+        names: &[String],
+        caller: &Caller,
+        lane: &LaneId,
+    ) -> Result<String, String> {
         let (skills, mut pages) = (&self.agent.skills, String::new());
         for name in names {
             let page = async { skills.open(skills.find(name, caller).await?, None, caller, lane).await };

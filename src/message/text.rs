@@ -32,6 +32,16 @@ pub fn head_and_tail(text: &str, max: usize) -> Cow<'_, str> {
     format!("{start}\n[… {} characters left out …]\n{end}", length - max).into()
 }
 
+/// With the characters that would hide or reorder text spelt out.
+pub fn visible(text: &str) -> String {
+    let is_invisible = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
+            || matches!(c, '\u{e0000}'..='\u{e007f}')
+    };
+    text.chars().map(|c| if is_invisible(c) { c.escape_unicode().to_string() } else { c.to_string() }).collect()
+}
+
 /// A guess that is a little high for prose in most scripts.
 pub fn tokens_in(text: &str) -> u32 {
     let ascii = text.bytes().filter(u8::is_ascii).count();

@@ -22,6 +22,8 @@ pub enum Need {
     Sandbox,
     /// More than that. Says what, for the owner who is asked.
     Tap(String),
+    /// A tap too, for which the owner is shown the diff in place of the arguments.
+    Edit { what: String, diff: String },
 }
 
 #[derive(Debug, PartialEq)]
@@ -66,7 +68,7 @@ pub fn ruling(permissions: &Permissions, call: &ToolCall, need: &Need, caller: &
         _ if any(&permissions.deny, false) => {
             Ruling::Deny("a rule under permissions.deny in config.yaml forbids this call.".into())
         }
-        (Need::Tap(what), Role::Member) => Ruling::Deny(format!("only an owner can ask for {what}.")),
+        (Need::Tap(what) | Need::Edit { what, .. }, Role::Member) => Ruling::Deny(format!("only an owner can ask for {what}.")),
         _ if any(&permissions.ask, false) => Ruling::Ask("a rule under permissions.ask".into()),
         (Need::Nothing, _) => Ruling::Allow,
         _ if is_granted => Ruling::Allow,
@@ -76,7 +78,7 @@ pub fn ruling(permissions: &Permissions, call: &ToolCall, need: &Need, caller: &
         )),
         (Need::Sandbox, Role::Owner) if caller.setting == ChatKind::Private => Ruling::Allow,
         (Need::Sandbox, Role::Owner) => Ruling::Ask("others write in this chat".into()),
-        (Need::Tap(what), Role::Owner) => Ruling::Ask(what.clone()),
+        (Need::Tap(what) | Need::Edit { what, .. }, Role::Owner) => Ruling::Ask(what.clone()),
     }
 }
 

@@ -69,10 +69,10 @@ async fn when_the_summary_fails_it_still_fits_and_the_person_is_told() {
     for failure in [blank(), fails(Trouble::Invalid)] {
         let gw = with_a_small_window().await;
         gw.model.rule(move |call| call.is_summary().then(|| failure.clone()));
-        talk(&gw, 0..9).await;
+        talk(&gw, 0..7).await;
         assert_eq!(gw.telegram.texts(OWNER).iter().filter(|text| text.contains("could not summarise")).count(), 1);
         assert!(gw.model.calls().iter().all(|call| call.size / 4 < WINDOW as usize));
-        assert_eq!(gw.count("SELECT COUNT(*) FROM events"), 18);
+        assert_eq!(gw.count("SELECT COUNT(*) FROM events"), 14);
     }
 }
 

@@ -89,7 +89,7 @@ async fn the_index_is_bounded_and_the_rest_are_found_by_search() {
     assert_eq!(shipped.matches("\n- ").count(), 4);
     assert!(shipped.len() < 790, "{shipped}");
     let tools = gw.model.last().body["tools"].as_array().unwrap().clone();
-    let offered: Vec<_> = tools.iter().map(Value::to_string).filter(|tool| tool.contains("\"skill")).collect();
+    let offered: Vec<_> = tools.iter().map(Value::to_string).filter(|tool| tool.contains(r#""name":"skill"#)).collect();
     assert!(offered.len() == 1 && offered[0].len() <= 250, "{offered:?}");
 
     for n in 0..500 {
