@@ -283,3 +283,30 @@ CREATE TABLE link_offers (
     other  TEXT NOT NULL,
     at     INTEGER NOT NULL
 );
+
+-- Skills are folders. These rows hold what their files do not.
+CREATE TABLE skills (
+    name       TEXT PRIMARY KEY,
+    author     TEXT NOT NULL DEFAULT '"owner"',  -- JSON
+    state      TEXT NOT NULL DEFAULT '"active"', -- JSON
+    is_pinned  INTEGER NOT NULL DEFAULT 0,
+    touched_at INTEGER NOT NULL
+);
+
+CREATE TABLE skill_versions (
+    name   TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    at     INTEGER NOT NULL,
+    note   TEXT NOT NULL,
+    hash   TEXT NOT NULL,
+    folder TEXT NOT NULL,
+    author TEXT NOT NULL,                   -- JSON
+    files  BLOB NOT NULL,                   -- a tar archive
+    PRIMARY KEY (name, number)
+);
+
+-- The sets of skills that the curator has searched for duplicates.
+CREATE TABLE skill_reviews (
+    digest TEXT PRIMARY KEY,
+    at     INTEGER NOT NULL
+);

@@ -6,6 +6,7 @@ mod backends;
 mod dotenv;
 mod edit;
 mod files;
+pub mod front_matter;
 mod home;
 mod keys;
 mod mask;

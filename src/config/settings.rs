@@ -27,6 +27,7 @@ pub struct Settings {
     pub terminal: super::TerminalSettings,
     pub web: WebSettings,
     pub media: super::MediaSettings,
+    pub skills: super::SkillSettings,
     pub timezone: Option<Zone>,
     pub owners: IdList,
     pub accept_tasks_from: IdList,
