@@ -27,6 +27,7 @@ use crate::config::{Permissions, Profile};
 use crate::delivery::Outbox;
 use crate::message::ProfileName;
 use crate::model::Models;
+use crate::skill::Curator;
 use crate::store::Store;
 
 /// What a profile's turns and commands share.
@@ -37,6 +38,7 @@ pub struct Conversations {
     agent: Agent,
     models: Arc<Models>,
     outbox: Arc<Outbox>,
+    curator: Arc<Curator>,
     permissions: Permissions,
     zone: TimeZone,
     /// Fair, so a turn that waits for one is not overtaken.
