@@ -41,6 +41,8 @@ CREATE TABLE conversations (
     lane       TEXT NOT NULL,
     audience   TEXT NOT NULL,
     started_at INTEGER NOT NULL,
+    opened_at  INTEGER NOT NULL DEFAULT 0,  -- when it was last begun or resumed
+    title      TEXT,
     prompt     TEXT,                        -- JSON; none means that it is built at the next turn
     todos      TEXT NOT NULL DEFAULT '[]',  -- JSON
     view       TEXT NOT NULL DEFAULT '{}'   -- JSON
@@ -54,6 +56,7 @@ CREATE TABLE events (
     turn         INTEGER NOT NULL,
     at           INTEGER NOT NULL,
     body         TEXT NOT NULL,             -- JSON
+    is_copy      INTEGER NOT NULL DEFAULT 0,-- made by /branch, and so not searched
     UNIQUE (conversation, seq)
 );
 
@@ -138,7 +141,7 @@ SELECT c.audience, c.lane, e.id AS event, e.body -> 'said' ->> 'message' AS mess
        COALESCE(e.body -> 'said' ->> 'text', e.body -> 'replied' ->> 'text', '') AS text
 FROM events e JOIN conversations c ON c.id = e.conversation;
 
-CREATE TRIGGER event_added AFTER INSERT ON events BEGIN
+CREATE TRIGGER event_added AFTER INSERT ON events WHEN NOT new.is_copy BEGIN
     INSERT INTO history (audience, lane, event, message, person, speaker, at, text)
     SELECT * FROM spoken WHERE event = new.id AND text <> '';
 END;
@@ -309,4 +312,48 @@ CREATE TABLE skill_versions (
 CREATE TABLE skill_reviews (
     digest TEXT PRIMARY KEY,
     at     INTEGER NOT NULL
+);
+
+CREATE TABLE jobs (
+    id            TEXT PRIMARY KEY,
+    audience      TEXT NOT NULL,
+    creator       TEXT NOT NULL,
+    plan          TEXT NOT NULL,              -- JSON
+    is_declared   INTEGER NOT NULL,           -- in config.yaml
+    is_paused     INTEGER NOT NULL,
+    is_wanted     INTEGER NOT NULL DEFAULT 0, -- someone has asked for a run now
+    next_run      INTEGER,
+    ended_at      INTEGER,
+    failures      INTEGER NOT NULL DEFAULT 0, -- in a row
+    script_output TEXT,                       -- of the last good run
+    result        TEXT                        -- the last that was sent
+);
+CREATE INDEX jobs_due ON jobs (next_run) WHERE next_run IS NOT NULL;
+CREATE INDEX jobs_wanted ON jobs (id) WHERE is_wanted = 1;
+CREATE INDEX jobs_declared ON jobs (id) WHERE is_declared = 1;
+CREATE INDEX jobs_ended ON jobs (ended_at) WHERE ended_at IS NOT NULL;
+CREATE INDEX jobs_by_audience ON jobs (audience);
+CREATE INDEX jobs_by_creator ON jobs (creator);
+
+CREATE TABLE runs (
+    id            INTEGER PRIMARY KEY,
+    job           TEXT NOT NULL,
+    message       INTEGER,                    -- in the inbox; none for a run that was skipped
+    due           INTEGER NOT NULL,
+    is_late       INTEGER NOT NULL DEFAULT 0,
+    after_call    INTEGER,                    -- the job's later calls are this run's
+    script_output TEXT,
+    cost          INTEGER NOT NULL DEFAULT 0,
+    excuse        TEXT,                       -- why it failed, worded for the job's audience
+    outcome       TEXT,                       -- none while it is open
+    detail        TEXT NOT NULL DEFAULT ''
+);
+CREATE INDEX runs_by_job ON runs (job, id);
+CREATE INDEX runs_open ON runs (job, id) WHERE outcome IS NULL;
+CREATE INDEX runs_by_message ON runs (message);
+
+-- What /timezone has set.
+CREATE TABLE zones (
+    person TEXT PRIMARY KEY,
+    zone   TEXT NOT NULL
 );

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
+mod jobs;
 mod memory;
 mod profiles;
 mod sandbox;
@@ -33,6 +34,9 @@ async fn main() {
     }
     if is_wanted("memory") {
         memory::run().await;
+    }
+    if is_wanted("jobs") {
+        jobs::run().await;
     }
     if is_wanted("profiles") {
         profiles::run().await;

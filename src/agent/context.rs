@@ -112,7 +112,9 @@ fn spoken(said: &Said) -> String {
 }
 
 fn recalled(notes: &[RecalledNote]) -> String {
-    notes.iter().fold("[Your notes that may bear on the next message]".to_owned(), |all, note| all + "\n- " + &note.text)
+    notes
+        .iter()
+        .fold("[Your notes that may bear on the next message]".to_owned(), |all, note| all + "\n- " + &note.text)
 }
 
 /// Each remark is a quoted string, so that no text can pass for another speaker's line.

@@ -52,6 +52,8 @@ pub fn basis(agent: &Agent, caller: &Caller, choice: &ModelChoice) -> u64 {
 
 fn listed(notes: &[RecalledNote]) -> String {
     let heading = if notes.is_empty() { "" } else { NOTES };
-    notes.iter().fold(heading.to_owned(), |list, note| list + "
-- " + &note.text)
+    notes.iter().fold(heading.to_owned(), |list, note| {
+        list + "
+- " + &note.text
+    })
 }

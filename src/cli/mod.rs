@@ -110,7 +110,11 @@ struct Scope {
 
 impl Scope {
     fn profiles(&self, home: &Home) -> Vec<Home> {
-        if self.all { home.profiles().into_iter().flatten().filter(|home| home.database().exists()).collect() } else { vec![home.clone()] }
+        if self.all {
+            home.profiles().into_iter().flatten().filter(|home| home.database().exists()).collect()
+        } else {
+            vec![home.clone()]
+        }
     }
 
     fn announce(&self, home: &Home) {
@@ -167,7 +171,10 @@ async fn execute(command: Command, profile: Option<String>, environment: Environ
     let home = Home::locate(environment)?;
     let home = profile.as_ref().map_or(Ok(home.clone()), |name| home.existing(name))?;
     match command {
-        Command::Run if !home.is_default() => Err(Problem::new("the daemon serves every profile", "run it without -p, and pause those that it should not serve")),
+        Command::Run if !home.is_default() => Err(Problem::new(
+            "the daemon serves every profile",
+            "run it without -p, and pause those that it should not serve",
+        )),
         Command::Run => run::run(&home).await,
         Command::Profile(command) => profile::run(&home, command).await,
         Command::Skills(command) => skills::run(&home, command).await,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::files;
 use crate::message::{Problem, ProfileName};
 
-const DEFAULT: &str = "default";
+pub const DEFAULT: &str = "default";
 const LONGEST_NAME: usize = 64;
 pub(super) const FIRST_CONFIG: &str = "# talaria's settings. config.example.yaml in its repository shows every key.\n";
 pub(super) const FIRST_PERSONA: &str =

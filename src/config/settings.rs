@@ -28,9 +28,14 @@ pub struct Settings {
     pub web: WebSettings,
     pub media: super::MediaSettings,
     pub skills: super::SkillSettings,
+    pub jobs: Vec<super::JobDraft>,
+    pub webhooks: Vec<super::WebhookSettings>,
     pub timezone: Option<Zone>,
     pub owners: IdList,
     pub accept_tasks_from: IdList,
+    pub personalities: super::Personalities,
+    pub session_reset: super::SessionReset,
+    pub retention: super::Retention,
     pub limits: Limits,
     pub http: Http,
 }
@@ -49,6 +54,8 @@ pub struct Limits {
     pub steps_per_turn: NonZeroU32,
     pub observed_messages: u32,
     pub bot_hops: u32,
+    pub jobs_per_member: u32,
+    pub minutes_between_member_runs: u32,
     pub context_tokens: NonZeroU32,
 }
 
@@ -61,6 +68,8 @@ impl Default for Limits {
             steps_per_turn: count(40),
             observed_messages: 50,
             bot_hops: 4,
+            jobs_per_member: 20,
+            minutes_between_member_runs: 15,
             context_tokens: count(200_000),
         }
     }

@@ -101,7 +101,7 @@ impl FromStr for Zone {
 }
 
 /// Ids as numbers or strings: a list, a single one, or several in one string.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub struct IdList(pub Vec<String>);
 
 impl IdList {

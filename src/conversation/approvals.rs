@@ -71,6 +71,9 @@ impl Approvals {
     async fn ruling(&self, Petition { call, need, impact, context, .. }: &Petition<'_>) -> store::Result<Ruling> {
         let is_planning = *impact != Impact::ReadOnly && self.store.is_planning(context.lane).await?;
         Ok(match (ruling(&self.permissions, call, need, context.caller), call.name.as_str()) {
+            (_, "clarify" | "cronjob") if context.origin.run().is_some() => {
+                Ruling::Deny("this is a job's run, which can neither ask questions nor change jobs.".into())
+            }
             (_, name) if is_planning && !ALLOWED_WHILE_PLANNING.contains(&name) => Ruling::Deny(PLANNING.into()),
             (_, SUBMIT_PLAN) if !is_planning => Ruling::Deny("this chat is not in plan mode, so go ahead.".into()),
             // No rule approves a plan unseen.
@@ -81,7 +84,9 @@ impl Approvals {
 
     async fn ask(&self, question: Decision, granted: Clearance, petition: &Petition<'_>) -> store::Result<Clearance> {
         let (caller, origin) = (petition.context.caller, petition.context.origin);
-        let is_owner_here = caller.role == Role::Owner || caller.setting == ChatKind::Group;
+        // A job from the config or the command line may write to a chat that has no owner in it.
+        let is_from_afar = origin.run().is_some() && origin.sender.kind == SenderKind::Local;
+        let is_owner_here = !is_from_afar && (caller.role == Role::Owner || caller.setting == ChatKind::Group);
         let Some(to) = (if is_owner_here { Some(origin.recipient()) } else { self.owners.private_chat().await }) else {
             return Ok(Clearance::Denied("this call needs an owner's approval, and no owner can be reached.".into()));
         };

@@ -3,6 +3,7 @@
 
 mod approvals;
 pub mod command;
+mod expiry;
 mod lanes;
 mod owners;
 mod review;
@@ -16,6 +17,7 @@ use std::sync::atomic::AtomicBool;
 
 use jiff::tz::TimeZone;
 use tokio::sync::Semaphore;
+use tokio_util::task::AbortOnDropHandle;
 
 pub use approvals::Approvals;
 pub use lanes::{Lanes, Work};
@@ -23,12 +25,14 @@ pub use owners::{Owners, display_name};
 pub use turns::{Input, followers};
 
 use crate::agent::Agent;
-use crate::config::{Permissions, Profile};
+use crate::config::{Permissions, Profile, SessionReset};
 use crate::delivery::Outbox;
+use crate::job::Jobs;
 use crate::message::ProfileName;
 use crate::model::Models;
 use crate::skill::Curator;
 use crate::store::Store;
+use crate::tool::Scripts;
 
 /// What a profile's turns and commands share.
 pub struct Conversations {
@@ -38,9 +42,13 @@ pub struct Conversations {
     agent: Agent,
     models: Arc<Models>,
     outbox: Arc<Outbox>,
+    jobs: Arc<Jobs>,
+    scripts: Arc<Scripts>,
     curator: Arc<Curator>,
     permissions: Permissions,
     zone: TimeZone,
+    reset: SessionReset,
+    _sweeper: Option<AbortOnDropHandle<()>>,
     /// Fair, so a turn that waits for one is not overtaken.
     turn_slots: Semaphore,
     model_is_failing: AtomicBool,
@@ -53,6 +61,8 @@ impl Conversations {
         models: Arc<Models>,
         outbox: Arc<Outbox>,
         owners: Arc<Owners>,
+        jobs: Arc<Jobs>,
+        scripts: Arc<Scripts>,
     ) -> Arc<Self> {
         let turn_slots = Semaphore::new(profile.settings.limits.concurrent_turns.get() as usize);
         let (store, zone) = (agent.store.clone(), profile.settings.zone());
@@ -66,6 +76,8 @@ impl Conversations {
             agent,
             models,
             outbox,
+            jobs,
+            scripts,
             permissions: profile.settings.permissions.clone(),
             zone,
             turn_slots,

@@ -6,6 +6,7 @@ use parking_lot::{Mutex, RwLock};
 use crate::config::{ConfigFile, Profile};
 use crate::message::text::one_line;
 use crate::message::*;
+use crate::platform::terminal;
 use crate::store::{self, Store};
 
 const LONGEST_NAME: usize = 80;
@@ -43,7 +44,10 @@ impl Owners {
     /// Who sent a message, as of now. `chat` is the first id that its chat had.
     pub fn caller(&self, Inbound { chat: Chat { platform, kind, .. }, sender, .. }: &Inbound, chat: &ChatId) -> Caller {
         if sender.kind == SenderKind::Local {
-            return self.local();
+            // A job from this machine works among the notes and files of the chat that it writes to.
+            let is_an_owners = self.people.read().contains(&PersonId::on(platform, &UserId::new(chat)));
+            let is_shared = platform.as_str() != terminal::NAME && !is_an_owners;
+            return Caller { setting: if is_shared { ChatKind::Group } else { *kind }, ..self.local() };
         }
         let person = PersonId::on(platform, &sender.id);
         let is_owner = sender.kind == SenderKind::Person && self.people.read().contains(&person);

@@ -69,8 +69,10 @@ impl Conversations {
         let submission = Submission { changes, ..submission(&claim, caller, said, &draft) };
         let turn = async {
             let _slot = self.turn_slots.acquire().await;
-            let finished =
-                Box::pin(self.agent.run(submission, &MoreFromSender { conversations: self, claim: &claim, zone: &zone })).await?;
+            let finished = Box::pin(
+                self.agent.run(submission, &MoreFromSender { conversations: self, claim: &claim, zone: &zone }),
+            )
+            .await?;
             self.note_health(&finished.end).await?;
             Ok(ending(finished, head, &draft).await)
         };

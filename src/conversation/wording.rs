@@ -1,10 +1,23 @@
 //! The one sentence that a person gets when a turn fails. The cause itself goes to the owner, through `talaria why`.
 
+use crate::agent::TurnEnd;
+use crate::message::Problem;
 use crate::model::Failure;
 
 pub const BROKEN: &str = "Something broke while I was answering that, so I have set it aside.";
 pub const OUT_OF_STEPS: &str =
     "I stopped because this was taking too many steps; say \"go on\" if you want me to continue.";
+
+/// For the person, and for the owner.
+pub fn failure(end: &TurnEnd) -> Option<(&str, Problem)> {
+    match end {
+        TurnEnd::Answered => None,
+        TurnEnd::OutOfSteps => {
+            Some((OUT_OF_STEPS, Problem::new("the turn used all its steps", "raise limits.steps_per_turn")))
+        }
+        TurnEnd::Failed(error) => Some((sentence(&error.failure), error.problem.clone())),
+    }
+}
 
 pub fn sentence(failure: &Failure) -> &str {
     match failure {

@@ -183,7 +183,15 @@ impl Setup {
             max_steps: settings.limits.steps_per_turn.get() as usize,
             max_context: settings.limits.context_tokens.get(),
         };
-        let conversations = Conversations::new(profile, agent, models.clone(), outbox.clone(), owners.clone(), parts.jobs.clone(), parts.scripts.clone());
+        let conversations = Conversations::new(
+            profile,
+            agent,
+            models.clone(),
+            outbox.clone(),
+            owners.clone(),
+            parts.jobs.clone(),
+            parts.scripts.clone(),
+        );
         let media = MediaParts {
             store: store.clone(),
             models: models.clone(),
@@ -196,7 +204,8 @@ impl Setup {
         let pipeline = pipeline::build(store, lanes, &conversations, owners, policies.clone(), &settings.limits, media);
         Arc::new(Self {
             pipeline,
- jobs: parts.jobs.clone(), webhooks: Webhook::all_of(profile),
+            jobs: parts.jobs.clone(),
+            webhooks: Webhook::all_of(profile),
             owners: owners.clone(),
             policies: policies.clone(),
             accepts_tasks_from: settings.accept_tasks_from.clone(),

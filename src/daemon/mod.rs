@@ -11,8 +11,10 @@ mod link;
 mod lock;
 mod parts;
 mod rules;
+mod scheduler;
 mod served;
 mod switchboard;
+mod webhooks;
 
 use tokio::signal::unix::{SignalKind, signal};
 

@@ -7,6 +7,7 @@ use super::hand_off::HandOff;
 use super::switchboard::Switchboard;
 use crate::config::{AccessSettings, Home, Keys, Profile, Settings, SetupError};
 use crate::conversation::{Approvals, Owners};
+use crate::job::{Declared, Jobs};
 use crate::memory::Memory;
 use crate::message::{ChatKind, PersonId, PlatformName, Problem};
 use crate::model::{Ledger, Models, Studio};
@@ -16,7 +17,6 @@ use crate::sandbox::{self, Backend, Workspaces};
 use crate::skill::Skills;
 use crate::store::Store;
 use crate::tool::permission::Gate;
-use crate::job::{Declared, Jobs};
 use crate::tool::{self, CronJob, Scripts, Tool, Toolbox, Workshop};
 
 pub fn config_keys() -> Keys {
@@ -109,14 +109,19 @@ impl Parts {
             None => tool::built_in(&workshop)?.into_iter().chain([hand_off]).map(Arc::from).collect(),
         };
         let (models, scripts) = (Arc::new(Models::of(profile, ledger)?), Arc::new(Scripts::new(&workshop)));
-        let jobs = Arc::new(Jobs::new(profile, store.clone(), models.clone(), owners.clone(), workshop.platforms.clone()));
-        let cronjob = CronJob { jobs: jobs.clone(), scripts: scripts.clone(), permissions: profile.settings.permissions.clone() };
+        let jobs =
+            Arc::new(Jobs::new(profile, store.clone(), models.clone(), owners.clone(), workshop.platforms.clone()));
+        let cronjob =
+            CronJob { jobs: jobs.clone(), scripts: scripts.clone(), permissions: profile.settings.permissions.clone() };
         let tools = Arc::new(Toolbox::new(lasting_tools.iter().cloned().chain([Arc::new(cronjob) as Arc<dyn Tool>])));
         skills.know_tools(tools.names(), tool::permission::is_offered);
         let parts = Self {
             memory: workshop.memory(),
             declared_jobs: jobs.declared_in(profile)?,
- jobs, scripts, lasting_tools, models,
+            jobs,
+            scripts,
+            lasting_tools,
+            models,
             store,
             owners,
             studio,

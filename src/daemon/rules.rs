@@ -22,6 +22,8 @@ pub fn check(
             .try_for_each(|rule| check_rule(rule, key, tools))
             .map_err(|fault| file.blame(&["permissions", key], &fault))?;
     }
+    let mut listed = settings.webhooks.iter().flat_map(|hook| &hook.tools.0).filter(|name| !name.contains('*'));
+    listed.try_for_each(|name| is_among(name, tools.names())).map_err(|fault| file.blame(&["webhooks"], &fault))?;
     for (platform, group) in
         policies.iter().flat_map(|(platform, policy)| policy.groups.iter().map(move |group| (platform, group)))
     {

@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
+use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 use super::switchboard::{Desk, Switchboard};
-use super::{Gateway, Lock, Parts, link, no_platform, report};
+use super::{Gateway, Lock, Parts, link, no_platform, report, scheduler};
 use crate::config::{AccessSettings, Home, Profile};
+use crate::job::{Author, JobError};
 use crate::message::{Outgoing, OwnerContact, PlatformName, Problem, Wording};
 use crate::store::Change;
 
@@ -30,6 +32,8 @@ struct Running {
     gateway: Arc<Gateway>,
     parts: Arc<Parts>,
     links: JoinSet<()>,
+    /// None until the config's jobs are in the store.
+    scheduler: Option<AbortOnDropHandle<()>>,
     http: Option<(SocketAddr, crate::http::Server)>,
     _held: Lock,
 }
@@ -113,21 +117,38 @@ impl Served {
                 let held = Lock::profile(self.home.dir())?;
                 parts.store.abandon_open_calls().await?;
                 let gateway = Gateway::start(&profile, &parts, platforms(&parts)).await?;
-                Running { gateway, parts: parts.clone(), links: JoinSet::new(), http: None, _held: held }
+                Running {
+                    gateway,
+                    parts: parts.clone(),
+                    links: JoinSet::new(),
+                    scheduler: None,
+                    http: None,
+                    _held: held,
+                }
             }
         };
         let running = self.running.insert(running);
+        let declared = parts.jobs.declare(&parts.declared_jobs, &Author::local(parts.owners.local())).await;
+        running.scheduler.get_or_insert_with(|| {
+            AbortOnDropHandle::new(tokio::spawn(scheduler::keep_time(running.gateway.clone()).in_current_span()))
+        });
         self.board.set(&profile.name, Some(Desk::Open(running.gateway.clone())));
         self.board.lend_accounts();
         let store = &parts.store;
         let _ = (store.clear_health().await, parts.owners.inherit_local().await);
         tracing::info!("{} {}", if is_first { "serving" } else { "reloaded" }, profile.dir.display());
         report_parts(&parts).await;
+        if let Err(JobError(why)) = declared {
+            report(store, "jobs", Err(Problem::new(why, "change it in config.yaml"))).await;
+        }
+        for problem in running.gateway.setup().webhooks.iter().filter_map(|hook| hook.secret.clone().err()) {
+            report(store, "webhooks", Err(problem)).await;
+        }
         if self.home.is_default() {
             let address = profile.settings.http.listen.0;
             let server = match running.http.take().filter(|(wanted, _)| *wanted == address) {
                 Some((_, server)) => Ok(server),
-                None => crate::http::serve(address).await,
+                None => crate::http::serve(address, self.board.clone()).await,
             };
             report(
                 store,
@@ -167,6 +188,7 @@ impl Served {
 
     async fn stop(&mut self, desk: Option<Desk>) {
         if let Some(running) = &mut self.running {
+            running.scheduler = None;
             running.links.shutdown().await;
         }
         self.board.set(self.home.name(), desk);

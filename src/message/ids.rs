@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+const BACKGROUND: &str = "/background/";
+
 macro_rules! text_ids {
     ($($(#[$doc:meta])* $name:ident),* $(,)?) => {$(
         $(#[$doc])*
@@ -45,6 +47,7 @@ text_ids! {
     Audience,
     /// One chat, or one topic in it. Its messages are handled one turn at a time.
     LaneId,
+    JobId,
 }
 
 /// A stored inbound message. A turn goes by the id of the message that began it.
@@ -81,6 +84,20 @@ impl LaneId {
             Some(thread) => Self(format!("{platform}:{chat}:{thread}")),
             None => Self(format!("{platform}:{chat}")),
         }
+    }
+
+    /// Where the task that a `/background` in this lane gives is run.
+    pub fn background(&self, message: InboxId) -> Self {
+        Self(format!("{}{}", self.background_prefix(), message.0))
+    }
+
+    pub fn background_prefix(&self) -> String {
+        format!("{self}{BACKGROUND}")
+    }
+
+    /// The lane of the chat that this one reports to.
+    pub fn foreground(&self) -> Self {
+        Self::new(self.0.rsplit_once(BACKGROUND).map_or(self.as_str(), |(chat, _)| chat))
     }
 }
 

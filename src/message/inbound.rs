@@ -45,7 +45,19 @@ pub enum SenderKind {
 #[serde(rename_all = "snake_case")]
 pub enum Body {
     Message(Content),
-    Edit,
+    /// New content for the event with the key `of`.
+    Edit {
+        of: String,
+        content: Content,
+    },
+    /// The message of the event with the key `of` has been deleted.
+    Recall {
+        of: String,
+    },
+    /// What is left of a message that was recalled before it had a fate.
+    Erased,
+    /// A job is due.
+    Run(Box<super::Run>),
     /// The bot has been added to the chat.
     Joined,
     /// It is bound to a profile that cannot take it.
@@ -108,8 +120,14 @@ impl Received {
     pub fn content(&self) -> Option<&Content> {
         match &self.inbound.body {
             Body::Message(content) => Some(content),
-            Body::Edit | Body::Joined | Body::Misrouted { .. } | Body::ChatMoved { .. } | Body::Unreadable(_) => None,
+            Body::Edit { .. } | Body::Recall { .. } | Body::Erased | Body::Run(_) => None,
+            Body::Joined | Body::Misrouted { .. } | Body::ChatMoved { .. } | Body::Unreadable(_) => None,
         }
+    }
+
+    /// The key of the event that this edits or recalls.
+    pub fn amends(&self) -> Option<&str> {
+        if let Body::Edit { of, .. } | Body::Recall { of } = &self.inbound.body { Some(of) } else { None }
     }
 
     pub fn recipient(&self) -> Recipient {
@@ -126,8 +144,12 @@ impl Received {
 impl Inbound {
     /// Where its answer goes. In a group the answer is a reply, so that everyone sees what it answers.
     pub fn recipient(&self) -> Recipient {
-        let reply_to = (self.chat.kind == ChatKind::Group).then(|| self.id.clone());
+        let reply_to = (self.chat.kind == ChatKind::Group && !self.id.as_str().is_empty()).then(|| self.id.clone());
         Recipient { chat: self.chat.clone(), thread: self.thread.clone(), reply_to }
+    }
+
+    pub fn run(&self) -> Option<&super::Run> {
+        if let Body::Run(run) = &self.body { Some(run) } else { None }
     }
 
     /// A further message in the same sender's name, to take up something that this one began.

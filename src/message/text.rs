@@ -59,7 +59,11 @@ pub fn short_count(count: u64) -> String {
 
 /// Eight letters and digits for people to type, none of which looks like another. It names a request and grants nothing.
 pub fn code() -> String {
-    std::iter::repeat_with(|| fastrand::choice(b"abcdefghjkmnpqrstuvwxyz23456789")).flatten().take(8).map(|byte| char::from(*byte)).collect()
+    std::iter::repeat_with(|| fastrand::choice(b"abcdefghjkmnpqrstuvwxyz23456789"))
+        .flatten()
+        .take(8)
+        .map(|byte| char::from(*byte))
+        .collect()
 }
 
 /// The candidate that looks most like `word`, if any looks much like it.

@@ -4,6 +4,7 @@ use std::panic::AssertUnwindSafe;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures_util::FutureExt;
+use futures_util::future::join_all;
 use tower::ServiceExt;
 
 use super::stage::Stages;
@@ -42,6 +43,11 @@ impl Pipeline {
     pub async fn accept(&self, account: &AccountId, events: Vec<Inbound>) -> store::Result<()> {
         let fresh = self.store.receive(account, events).await?;
         tokio::join!(self.store.sync(), self.pass_all(fresh)).0
+    }
+
+    /// For the runs of jobs, which are stored already and need keep no order.
+    pub async fn admit(&self, runs: Vec<Received>) {
+        join_all(runs.into_iter().map(|run| self.pass_all(vec![run]))).await;
     }
 
     /// Takes up what an earlier run left without a fate, in the chats that this process serves.

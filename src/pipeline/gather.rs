@@ -38,7 +38,7 @@ impl Stage for Gather {
             ..self.owners.caller(&head.inbound, &head.inbound.chat.id)
         };
         let (mut messages, mut deadline) = (Vec::new(), Instant::now());
-        while claim.head.turn.is_none() && command::of(head).is_none() {
+        while claim.head.turn.is_none() && head.content().is_some() && command::of(head).is_none() {
             let before = messages.len();
             messages = std::iter::once(head.clone())
                 .chain(followers(head, self.store.queue(&claim.lease.lane).await?))

@@ -11,6 +11,7 @@ mod dedupe;
 mod dispatch;
 mod echo;
 mod gather;
+mod job;
 mod media;
 mod mention;
 mod pairing;
@@ -50,7 +51,9 @@ pub fn build(
 
     // These run in the message's lane, and may take their time.
     let in_lane = ServiceBuilder::new()
+        .layer(stage(recall::AmendLogs(store.clone())))
         .layer(stage(gather::Gather { store: store.clone(), owners: owners.clone(), policies: policies.clone() }))
+        .layer(stage(job::RunJob(conversations.clone())))
         .layer(stage(album::Album { policies: policies.clone(), keep: limits.observed_messages }))
         .layer(stage(rate::Rate::new(limits.messages_per_minute))) // after gather: it counts turns, not pieces
         .layer(stage(media))
@@ -60,10 +63,10 @@ pub fn build(
     let on_arrival = ServiceBuilder::new()
         .layer(stage(decode::Decode))
         .layer(stage(echo::Echo::new(policies.clone(), limits.bot_hops)))
-        .layer(stage(recall::Recall))
         .layer(stage(claim::ClaimOwnership(owners.clone()))) // before access: the first owner is a stranger until then
         .layer(stage(access::Access { store: store.clone(), owners: owners.clone(), policies: policies.clone() }))
         .layer(stage(route::Route))
+        .layer(stage(recall::AmendWaiting(store.clone()))) // after access: a stranger changes nothing
         .layer(stage(command::Command::new(conversations.clone(), limits.messages_per_minute))) // before mention: a command needs none
         .layer(stage(mention::Mention::new(policies, limits.observed_messages)))
         .service(service_fn(attribute::enqueue));

@@ -12,6 +12,8 @@ pub struct Routed {
     pub caller: Caller,
     pub lane: LaneId,
     pub may_speak: bool,
+    /// They commit as it joins the queue.
+    pub changes: Vec<Change>,
 }
 
 impl Stage for Route {
@@ -42,7 +44,19 @@ impl Stage for Route {
         if matches!(message.inbound.body, Body::Joined) {
             return Ok(Verdict::new(Fate::Observed, "route", "the bot was added to the group").into());
         }
+        if let Some(run) = message.inbound.run() {
+            if !may_speak {
+                let verdict = Verdict::new(
+                    Fate::Refused,
+                    "route",
+                    "the job's creator may no longer speak to the bot in that group",
+                );
+                return Ok(verdict.fix("add them to that group's allow_from, or remove the job").into());
+            }
+            let (lane, caller) = (run.job.lane(), Caller { audience: run.audience.clone(), ..caller });
+            return Ok(Flow::Next(Routed { message, caller, lane, may_speak, changes: Vec::new() }));
+        }
         let lane = LaneId::at(&chat.platform, &first_id, message.inbound.thread.as_ref());
-        Ok(Flow::Next(Routed { message, caller, lane, may_speak }))
+        Ok(Flow::Next(Routed { message, caller, lane, may_speak, changes: Vec::new() }))
     }
 }

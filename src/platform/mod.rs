@@ -14,7 +14,8 @@ use governor::Quota;
 
 use crate::config::{Keys, Profile, SetupError};
 use crate::message::{
-    Button, ChatId, ChatKind, Identity, Inbox, MenuEntry, MessageId, Presentation, Problem, Recipient, RemoteFile, RichText, TextLimit,
+    Button, ChatId, ChatKind, Identity, Inbox, MenuEntry, MessageId, Presentation, Problem, Recipient, RemoteFile,
+    RichText, TextLimit,
 };
 
 pub const KINDS: &[Kind] = &[telegram::KIND];

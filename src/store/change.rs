@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::sql::Sql;
-use super::{jobs, runs,
+use super::{
     Admission, Decision, Lease, Note, Result, Store, StoreError, admissions, approvals, chats, conversations, inbox,
-    lanes, notes, outbox,
+    jobs, lanes, notes, outbox, runs,
 };
 use super::{Amendment, amendments, sessions};
 use super::{Corpus, Document, erasure, history, index};
@@ -152,11 +152,26 @@ pub enum Change {
     RemoveJob(JobId),
     /// Asks for a run now, beside the schedule.
     WantRun(JobId),
-    StartRun { run: InboxId, script_output: Option<String> },
+    StartRun {
+        run: InboxId,
+        script_output: Option<String>,
+    },
     /// With what was sent, if anything was, or else why the run failed.
-    FinishRun { run: InboxId, result: Result<Option<String>, String> },
-    CloseRun { run: i64, job: JobId, outcome: &'static str, detail: String, failures: u32 },
-    SetZone { person: PersonId, zone: Option<String> },
+    FinishRun {
+        run: InboxId,
+        result: Result<Option<String>, String>,
+    },
+    CloseRun {
+        run: i64,
+        job: JobId,
+        outcome: &'static str,
+        detail: String,
+        failures: u32,
+    },
+    SetZone {
+        person: PersonId,
+        zone: Option<String>,
+    },
     Say(Outgoing),
     /// Says nothing if something on this subject has been said before.
     SayOnce {
@@ -307,7 +322,9 @@ impl Change {
             Self::WantRun(job) => jobs::want(sql, job),
             Self::StartRun { run, script_output } => runs::start(sql, *run, script_output.as_deref()),
             Self::FinishRun { run, result } => runs::finish(sql, *run, result),
-            Self::CloseRun { run, job, outcome, detail, failures } => runs::close(sql, *run, job, outcome, detail, *failures),
+            Self::CloseRun { run, job, outcome, detail, failures } => {
+                runs::close(sql, *run, job, outcome, detail, *failures)
+            }
             Self::SetZone { person, zone } => jobs::set_zone(sql, person, zone.as_deref()),
             Self::Say(outgoing) => outbox::push(sql, outgoing),
             Self::SayOnce { subject, outgoing } => outbox::push_once(sql, subject, outgoing),

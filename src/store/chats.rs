@@ -38,7 +38,9 @@ fn first_id(sql: &Sql, chat: &Chat) -> Result<ChatId> {
 
 pub fn present_id(sql: &Sql, chat: &Chat) -> Result<ChatId> {
     let select = "SELECT chat FROM moved_chats WHERE platform = $1 AND first_id = $2 ORDER BY rowid DESC LIMIT 1";
-    Ok(sql.first(select, params![chat.platform, first_id(sql, chat)?], |row| row.get(0))?.unwrap_or_else(|| chat.id.clone()))
+    Ok(sql
+        .first(select, params![chat.platform, first_id(sql, chat)?], |row| row.get(0))?
+        .unwrap_or_else(|| chat.id.clone()))
 }
 
 pub fn record_move(sql: &Sql, from: &Chat, to: &ChatId) -> Result<usize> {

@@ -90,4 +90,4 @@ columns! {
     Money: |money: &Self| money.0, |value: ValueRef| value.as_i64().map(Self);
     Fate: |fate: &Self| fate.name(), |value: ValueRef| Self::named(value.as_str()?).ok_or(FromSqlError::InvalidType);
 }
-columns!(text PlatformName, AccountId, ChatId, MessageId, UserId, PersonId, Audience, LaneId);
+columns!(text PlatformName, AccountId, ChatId, MessageId, UserId, PersonId, Audience, LaneId, JobId);

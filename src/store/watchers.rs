@@ -14,6 +14,7 @@ pub struct Watchers {
     outbox: Watcher<Chat>,
     lanes: Watcher<LaneId>,
     decisions: watch::Sender<()>,
+    jobs: watch::Sender<()>,
 }
 
 impl Store {
@@ -23,6 +24,16 @@ impl Store {
 
     pub fn watch_lanes(&self, watcher: impl Fn(&LaneId) + Send + Sync + 'static) {
         let _ = self.watchers.lanes.set(Box::new(watcher));
+    }
+
+    /// Changes when a job may be due sooner than it was.
+    pub fn watch_jobs(&self) -> watch::Receiver<()> {
+        self.watchers.jobs.subscribe()
+    }
+
+    /// For what no `Change` of this process has brought.
+    pub fn announce_jobs(&self) {
+        self.watchers.jobs.send_replace(());
     }
 
     /// Changes when a question is put or answered.
@@ -40,6 +51,7 @@ impl Watchers {
                 tell(&self.lanes, lane)
             }
             Change::Record(_) | Change::Decide { .. } => self.decisions.send_replace(()),
+            Change::SaveJob(_) | Change::WantRun(_) => self.jobs.send_replace(()),
             _ => {}
         }
     }

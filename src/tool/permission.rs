@@ -13,6 +13,8 @@ use crate::store;
 
 /// In a shell, each of these starts another command or moves its output.
 const SHELL_SYNTAX: [char; 10] = [';', '&', '|', '`', '$', '(', ')', '<', '>', '\n'];
+/// A rule that grants a command does not also grant these, unless it names them.
+const WIDENINGS: [&str; 3] = ["allow_read", "allow_write", "allow_hosts"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Need {
@@ -64,11 +66,15 @@ pub fn ruling(permissions: &Permissions, call: &ToolCall, need: &Need, caller: &
         |rules: &[Rule], grants: bool| rules.iter().any(|rule| applies(rule, &call.name, &arguments, caller, grants));
     let (name, is_granted) = (&call.name, any(&permissions.allow, true));
     match (need, caller.role) {
-        _ if !is_offered(name, caller) => Ruling::Deny(format!("{name} is not among this group's `tools` in config.yaml.")),
+        _ if !is_offered(name, caller) => {
+            Ruling::Deny(format!("{name} is not among this group's `tools` in config.yaml."))
+        }
         _ if any(&permissions.deny, false) => {
             Ruling::Deny("a rule under permissions.deny in config.yaml forbids this call.".into())
         }
-        (Need::Tap(what) | Need::Edit { what, .. }, Role::Member) => Ruling::Deny(format!("only an owner can ask for {what}.")),
+        (Need::Tap(what) | Need::Edit { what, .. }, Role::Member) => {
+            Ruling::Deny(format!("only an owner can ask for {what}."))
+        }
         _ if any(&permissions.ask, false) => Ruling::Ask("a rule under permissions.ask".into()),
         (Need::Nothing, _) => Ruling::Allow,
         _ if is_granted => Ruling::Allow,
@@ -85,7 +91,8 @@ pub fn ruling(permissions: &Permissions, call: &ToolCall, need: &Need, caller: &
 /// The tools that only lead to others are always there.
 pub fn is_offered(tool: &str, caller: &Caller) -> bool {
     let is_listed = |tools: &Vec<String>| tools.iter().any(|pattern| matches(pattern, tool));
-    ["tool_search", "tool_call", "read_result", "submit_plan"].contains(&tool) || caller.overrides.tools.as_ref().is_none_or(is_listed)
+    ["tool_search", "tool_call", "read_result", "submit_plan"].contains(&tool)
+        || caller.overrides.tools.as_ref().is_none_or(is_listed)
 }
 
 /// Slash commands go by the same rules, under names such as `/model`. None leaves it to the command's own default.
@@ -108,9 +115,13 @@ fn applies(rule: &Rule, tool: &str, arguments: &Value, caller: &Caller, grants: 
             texts.any(|text| might_match(pattern, &text))
         }
     };
+    let is_unnamed_widening = |name: &&str| {
+        arguments[name].as_array().is_some_and(|wanted| !wanted.is_empty()) && !rule.arguments.contains_key(*name)
+    };
     rule.tool.0.iter().any(|pattern| matches(pattern, tool))
         && is_about(rule, caller)
         && rule.arguments.iter().all(fits)
+        && !(grants && WIDENINGS.iter().any(is_unnamed_widening))
 }
 
 fn is_about(rule: &Rule, caller: &Caller) -> bool {

@@ -1,5 +1,7 @@
 //! A profile's tools, and the one way to call them.
 
+use std::sync::Arc;
+
 use super::{Context, Impact, Need, Output, Tool, ToolError, discovery, permission};
 use crate::config::mask;
 use crate::message::{Caller, ToolCall, ToolResult, ToolSpec};
@@ -20,20 +22,21 @@ impl Answer {
 
 pub struct Toolbox {
     /// Sorted by name, so that the prompt does not depend on the order of registration.
-    tools: Vec<(ToolSpec, Box<dyn Tool>)>,
+    tools: Vec<(ToolSpec, Arc<dyn Tool>)>,
     listed: Vec<ToolSpec>,
 }
 
 impl Toolbox {
-    pub fn new(tools: Vec<Box<dyn Tool>>) -> Self {
-        let mut tools: Vec<_> = tools.into_iter().map(|tool| (tool.spec(), tool)).collect();
+    pub fn new(tools: impl IntoIterator<Item = impl Into<Arc<dyn Tool>>>) -> Self {
+        let mut tools: Vec<(_, Arc<dyn Tool>)> =
+            tools.into_iter().map(Into::into).map(|tool| (tool.spec(), tool)).collect();
         tools.sort_by(|a, b| a.0.name.cmp(&b.0.name));
         let specs = |common: bool| {
             tools.iter().filter(move |(_, tool)| tool.is_common() == common).map(|(spec, _)| spec.clone())
         };
         let search = discovery::ToolSearch(specs(false).collect());
         let listed = specs(true).chain([search.spec(), discovery::tool_call()]).collect();
-        tools.push((search.spec(), Box::new(search)));
+        tools.push((search.spec(), Arc::new(search)));
         Self { tools, listed }
     }
 

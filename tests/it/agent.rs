@@ -74,9 +74,16 @@ impl Embedded {
         let profile = daemon::load(&Home::at(home.home())).unwrap();
         let (parts, runs) = (Parts::of(&profile).unwrap(), Arc::default());
         let Parts { store, backend, workspaces, studio, skills, .. } = &parts;
-        let mut tools =
-            tool::built_in(&tool::Workshop { profile: &profile, store, backend, workspaces, studio, skills, platforms: Vec::new() })
-                .unwrap();
+        let mut tools = tool::built_in(&tool::Workshop {
+            profile: &profile,
+            store,
+            backend,
+            workspaces,
+            studio,
+            skills,
+            platforms: Vec::new(),
+        })
+        .unwrap();
         let gate = parts.gate(&profile);
         tools.push(Box::new(Lines { impact, runs: Arc::clone(&runs) }));
         let model = Arc::new(Guarded { model: parts.models, settings: Default::default() });

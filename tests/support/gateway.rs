@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
 
 use rusqlite::{Connection, OpenFlags};
 use tempfile::TempDir;
@@ -74,8 +74,7 @@ impl Gateway {
             }},
             "http": {"listen": "127.0.0.1:0"},
         });
-        let mut gateway =
-            Self { telegram, model, env: BTreeMap::new(), config, scratch, profile, process: None };
+        let mut gateway = Self { telegram, model, env: BTreeMap::new(), config, scratch, profile, process: None };
         gateway.configure(if gateway.profile.is_some() { json!({"http": null}) } else { json!({}) });
         gateway.write(".env", format!("TELEGRAM_BOT_TOKEN={}\nMODEL_API_KEY={MODEL_KEY}\n", gateway.telegram.token()));
         gateway
@@ -176,7 +175,13 @@ impl Gateway {
         let mut command = Command::new(
             option_env!("CARGO_BIN_EXE_talaria").map_or_else(|| std::env::current_exe().unwrap(), PathBuf::from),
         );
-        command.args(self.profile.iter().flat_map(|name| ["-p", name])).args(words).env_clear().envs(&self.env).env("TALARIA_HOME", self.root()).stdin(Stdio::null());
+        command
+            .args(self.profile.iter().flat_map(|name| ["-p", name]))
+            .args(words)
+            .env_clear()
+            .envs(&self.env)
+            .env("TALARIA_HOME", self.root())
+            .stdin(Stdio::null());
         command
     }
 

@@ -275,7 +275,10 @@ impl Telegram {
 
     pub fn press(&self, from: i64, on: &Sent, label: &str) {
         let (chat, markup) = (chat(on.params["chat_id"].as_i64().unwrap()), &on.params["reply_markup"]);
-        let message = json!({"message_id": on.id, "date": 1, "from": self.bot_user(), "chat": chat, "text": on.text, "reply_markup": markup});
+        let mut message = json!({"message_id": on.id, "date": 1, "from": self.bot_user(), "chat": chat, "text": on.text, "reply_markup": markup});
+        if let Some(topic) = on.params.get("message_thread_id").filter(|topic| !topic.is_null()) {
+            super::merge(&mut message, json!({"message_thread_id": topic, "is_topic_message": true}));
+        }
         let data = &on.buttons().find(|button| button["text"] == label).unwrap()["callback_data"];
         self.push(json!({"callback_query": {"id": fastrand::u64(..).to_string(), "from": user(from), "message": message, "data": data}}));
     }

@@ -204,8 +204,20 @@ static COMMANDS: &[Command] = &[
         when: When::InTurn,
         run: run!(skills::skills),
     },
-    Command { names: &["cron", "jobs"], does: "List and change reminders and jobs", who: Who::Anyone, when: When::InTurn, run: run!(jobs::cron) },
-    Command { names: &["timezone"], does: "Show or set your time zone", who: Who::Anyone, when: When::InTurn, run: run!(jobs::timezone) },
+    Command {
+        names: &["cron", "jobs"],
+        does: "List and change reminders and jobs",
+        who: Who::Anyone,
+        when: When::InTurn,
+        run: run!(jobs::cron),
+    },
+    Command {
+        names: &["timezone"],
+        does: "Show or set your time zone",
+        who: Who::Anyone,
+        when: When::InTurn,
+        run: run!(jobs::timezone),
+    },
     Command {
         names: &["whoami"],
         does: "Show your id and role",

@@ -2,6 +2,7 @@
 
 mod capture;
 mod process;
+mod scripts;
 mod session;
 mod sessions;
 mod wording;
@@ -20,6 +21,7 @@ use super::{Context, Impact, Need, Output, Tool, ToolError, Workshop, parse, spe
 use crate::message::{Problem, ToolSpec};
 use crate::sandbox::{Backend, Command, Confinement, Place, Process, Widening, Workspaces};
 use crate::store::{Change, Store};
+pub use scripts::Scripts;
 use session::{Session, wait_for_end};
 use sessions::Sessions;
 
