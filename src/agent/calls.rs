@@ -6,6 +6,7 @@ use futures_util::future::join_all;
 use serde_json::Value;
 
 use super::turn::Turn;
+use crate::config::Mask;
 use crate::message::text::{head_and_tail, one_line};
 use crate::message::{ChatKind, Event, Role, ToolCall, ToolResult};
 use crate::store::{self, Change};
@@ -53,7 +54,7 @@ impl Turn<'_> {
         let context = Context { caller, origin, turn: self.id, lane, conversation, is_trusted, room };
         let need = match agent.tools.need(call, context).await {
             Ok(need) => need,
-            Err(error) => return Ok(Answer::error(call, error)),
+            Err(error) => return Ok(Answer::error(call, error, &agent.tools.mask)),
         };
         let petition = Petition {
             call,
@@ -67,13 +68,13 @@ impl Turn<'_> {
         };
         let context = match agent.gate.clear(petition).await? {
             Clearance::Granted { is_trusted } => Context { is_trusted, ..context },
-            Clearance::Denied(why) => return Ok(Answer::error(call, ToolError(why))),
+            Clearance::Denied(why) => return Ok(Answer::error(call, ToolError(why), &agent.tools.mask)),
         };
         if impact == Impact::External {
             agent.store.apply_under(&self.lease, vec![Change::Begin { turn: self.id, call: name }]).await?;
             agent.store.sync().await?;
         }
-        self.progress.activity(&activity(call));
+        self.progress.activity(&activity(call, &agent.tools.mask));
         Ok(agent.tools.answer(call, context).await)
     }
 
@@ -113,10 +114,10 @@ impl Turn<'_> {
 }
 
 /// The tool, and the argument that says most about the call.
-fn activity(call: &ToolCall) -> String {
+fn activity(call: &ToolCall, mask: &Mask) -> String {
     let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
     let telling =
         ["command", "query", "pattern", "path", "urls", "prompt", "action"].iter().find_map(|key| arguments.get(key));
     let telling = telling.and_then(|value| value.get(0).unwrap_or(value).as_str()).unwrap_or_default();
-    one_line(&crate::config::mask(&format!("{} {telling}", call.name)), LONGEST_ACTIVITY)
+    one_line(&mask.apply(&format!("{} {telling}", call.name)), LONGEST_ACTIVITY)
 }

@@ -9,6 +9,7 @@ use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 
+use super::print;
 use super::profile::failed;
 use crate::config::{Home, create_private_dir, private_file};
 use crate::message::Problem;
@@ -30,9 +31,18 @@ fn copy(from: &Path, to: &Path) -> Result<(), Problem> {
     }
     create_private_dir(to)?;
     let entries = fs::read_dir(from).map_err(|error| failed(from, &error))?.flatten();
-    entries
-        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir() || kind.is_file()))
-        .try_for_each(|entry| copy(&entry.path(), &to.join(entry.file_name())))
+    entries.filter(is_taken).try_for_each(|entry| copy(&entry.path(), &to.join(entry.file_name())))
+}
+
+/// Takes plain files and folders, and names whatever else it meets.
+fn is_taken(entry: &fs::DirEntry) -> bool {
+    let is_plain = entry.file_type().is_ok_and(|kind| kind.is_dir() || kind.is_file());
+    if !is_plain {
+        // A command may have chosen these names, so they are printed with their control characters escaped.
+        let what = fs::read_link(entry.path()).map_or("not a plain file".into(), |to| format!("a link to {to:?}"));
+        print(format!("Left out {:?}, which is {what}.", entry.path()));
+    }
+    is_plain
 }
 
 fn write(path: &Path, mut content: impl io::Read, is_program: bool) -> Result<(), Problem> {
@@ -67,7 +77,7 @@ fn pack_into(file: File, dir: &Path, database: &Path) -> io::Result<()> {
 fn append(archive: &mut tar::Builder<impl io::Write>, path: &Path, name: &Path) -> io::Result<()> {
     archive.append_path_with_name(path, name)?;
     for entry in if path.is_dir() { fs::read_dir(path)?.collect::<io::Result<_>>()? } else { Vec::new() } {
-        if entry.file_type().is_ok_and(|kind| kind.is_dir() || kind.is_file()) {
+        if is_taken(&entry) {
             archive.follow_symlinks(false);
             append(archive, &entry.path(), &name.join(entry.file_name()))?;
         }

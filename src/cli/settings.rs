@@ -40,15 +40,19 @@ pub fn run(home: &Home, command: Command) -> Result<ExitCode, Problem> {
             value => print(value),
         },
         Command::Set { key, value } => {
-            // A persona with a colon in it is no mapping, but is meant as it is typed.
-            let parsed = config::parse_embedded(&value)
-                .ok()
-                .filter(|parsed: &Value| !parsed.is_object() || value.trim_start().starts_with('{'));
-            let parsed = parsed.filter(|parsed| !parsed.is_null() || value == "null").unwrap_or(value.into());
-            let edited = config::edited(&file, &[(known(&key)?, parsed)])?;
-            let unsaved =
-                |problem: Problem| Problem::new(problem.cause, "give another value; nothing has been changed");
-            Parts::of(&home.profile_with(&daemon::config_keys(), edited.clone()).map_err(unsaved)?).map_err(unsaved)?;
+            let (key, _lock) = (known(&key)?, config::lock(&file)?);
+            let with = |value: Value| {
+                let edited = config::edited(&file, &[(key, value)])?;
+                let unsaved =
+                    |problem: Problem| Problem::new(problem.cause, "give another value; nothing has been changed");
+                Parts::of(&home.profile_with(&daemon::config_keys(), edited.clone()).map_err(unsaved)?)
+                    .map_err(unsaved)?;
+                Ok::<_, Problem>(edited)
+            };
+            // `2.50` is a number only where a text will not do.
+            let number =
+                value.parse().ok().and_then(serde_json::Number::from_f64).and(config::parse_embedded(&value).ok());
+            let edited = with(meant(&value)).or_else(|problem| number.map_or(Err(problem), with))?;
             config::replace(&file, edited)?;
         }
         Command::Check => {
@@ -57,6 +61,23 @@ pub fn run(home: &Home, command: Command) -> Result<ExitCode, Problem> {
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// YAML only where that drops nothing: `hey #bot`, `+4912` and a persona with a colon in it are meant as typed.
+fn meant(typed: &str) -> Value {
+    let text = typed.trim();
+    let is_enclosed = [('[', ']'), ('{', '}'), ('"', '"'), ('\'', '\'')]
+        .iter()
+        .any(|(open, close)| text.starts_with(*open) && text.ends_with(*close));
+    let is_whole = |parsed: &Value| match parsed {
+        _ if is_enclosed => true,
+        Value::Array(_) => text.starts_with("- ") && !text.contains(" #"),
+        Value::Null => text == "null",
+        Value::Bool(_) => !text.contains(' '),
+        Value::Number(number) => number.to_string() == text,
+        Value::String(_) | Value::Object(_) => false,
+    };
+    config::parse_embedded(typed).ok().filter(is_whole).unwrap_or_else(|| typed.into())
 }
 
 fn known(key: &str) -> Result<&str, Problem> {

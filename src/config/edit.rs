@@ -12,7 +12,7 @@ pub fn with_value(text: &str, path: &[&str], value: &Value) -> Option<String> {
     }
     let mut expected = as_written(text)?;
     set(&mut expected, path, value)?;
-    let mut lines: Vec<String> = text.lines().map(str::to_owned).collect();
+    let lines: Vec<String> = text.lines().map(str::to_owned).collect();
     let (mut within, mut depth) = (0..lines.len(), 0);
     // Goes down for as long as the next key has lines of its own, and rewrites the entry where that ends.
     let (old, indent) = loop {
@@ -34,9 +34,47 @@ pub fn with_value(text: &str, path: &[&str], value: &Value) -> Option<String> {
     if let Some((first, comment)) = new.first_mut().zip(lines[old.clone()].first().and_then(|line| comment_of(line))) {
         first.push_str(comment);
     }
-    lines.splice(old, new);
-    let edited = lines.join("\n") + "\n";
-    (without_empties(as_written(&edited)?) == without_empties(expected)).then_some(edited)
+    let expected = without_empties(expected);
+    // What looks like a comment may be a line of a text, and then it goes with that text.
+    [with_comments(&new, &lines[old.clone()]), new].into_iter().find_map(|new| {
+        let edited = [&lines[..old.start], &new, &lines[old.end..]].concat().join("\n") + "\n";
+        (without_empties(as_written(&edited)?) == expected).then_some(edited)
+    })
+}
+
+/// A rewritten entry, with the comments that stood above and beside each item that it still has.
+fn with_comments(new: &[String], old: &[String]) -> Vec<String> {
+    let Some((head, rest)) = new.split_first() else { return Vec::new() };
+    if old.first().is_some_and(|line| value_of(line).starts_with(['|', '>'])) {
+        return new.to_vec();
+    }
+    let below_head = old.get(1..).unwrap_or_default();
+    let mut items: Vec<_> = below_head.split_inclusive(|line| !is_filler(line)).filter_map(<[_]>::split_last).collect();
+    let mut take = |item: &str| {
+        let at = items.iter().position(|(line, _)| item_of(line) == item_of(item))?;
+        let (line, above) = items.remove(at);
+        Some((above.to_vec(), comment_of(line)))
+    };
+    let mut lines = Vec::new();
+    // Items that now share the first line, as in `1002, 1003`, have their comments above it.
+    for item in value_of(head).split(',') {
+        let (above, beside) = take(item).unwrap_or_default();
+        lines.extend(above);
+        lines.extend(beside.map(|comment| format!("{:1$}# {2}{comment}", "", indent_of(head), item_of(item))));
+    }
+    lines.push(head.clone());
+    for line in rest {
+        let (above, beside) = take(line).unwrap_or_default();
+        lines.extend(above);
+        lines.push(format!("{line}{}", beside.unwrap_or_default()));
+    }
+    lines
+}
+
+/// What a line says, however it is listed and quoted.
+fn item_of(line: &str) -> String {
+    let item = without_comment(line).trim();
+    item.strip_prefix("- ").unwrap_or(item).trim_matches([' ', ',', '[', ']']).replace(['"', '\''], "")
 }
 
 /// The document with each `${KEY}` left as it is, even inside brackets, where it is not YAML until it is filled in.
@@ -96,13 +134,28 @@ fn indent_of(line: &str) -> usize {
 }
 
 fn value_of(line: &str) -> &str {
-    let line = comment_of(line).and_then(|comment| line.strip_suffix(comment)).unwrap_or(line);
-    line.split_once(':').map_or("", |(_, value)| value.trim())
+    without_comment(line).split_once(':').map_or("", |(_, value)| value.trim())
+}
+
+pub fn without_comment(line: &str) -> &str {
+    comment_of(line).and_then(|comment| line.strip_suffix(comment)).unwrap_or(line)
 }
 
 /// With the spaces before it.
 fn comment_of(line: &str) -> Option<&str> {
-    let is_outside_quotes = |before: &&str| before.matches('"').count().is_multiple_of(2);
-    let before = line.match_indices(" #").filter_map(|(at, _)| line.get(..at)).find(is_outside_quotes)?;
-    line.get(before.trim_end().len()..)
+    let (mut quote, mut chars) = (None, line.char_indices());
+    while let Some((at, c)) = chars.next() {
+        let before = line.get(..at)?.trim_end();
+        match (quote, c) {
+            (None, '#') if at == 0 || before.len() < at => return line.get(before.len()..),
+            // An apostrophe within a word opens nothing, and a doubled one opens again what it has closed.
+            (None, '"' | '\'') if before.is_empty() || before.ends_with([':', '-', ',', '[', '{', c]) => {
+                quote = Some(c)
+            }
+            (Some('"'), '\\') => drop(chars.next()),
+            (Some(open), _) if open == c => quote = None,
+            _ => {}
+        }
+    }
+    None
 }

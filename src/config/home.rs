@@ -130,8 +130,11 @@ impl Home {
     pub fn create(&self) -> Result<(), Problem> {
         files::create_private_dir(&self.dir)?;
         for (name, text) in [("config.yaml", FIRST_CONFIG), ("SOUL.md", FIRST_PERSONA)] {
-            if !self.dir.join(name).exists() {
-                files::replace(&self.dir.join(name), text)?;
+            let path = self.dir.join(name);
+            // Another command may have made it, and changed it, while this one waited for the lock.
+            let lock = (!path.exists()).then(|| files::lock(&path)).transpose()?;
+            if lock.is_some() && !path.exists() {
+                files::replace(&path, text)?;
             }
         }
         Ok(())

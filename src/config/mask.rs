@@ -1,4 +1,5 @@
 //! Hides secret values in text on its way out. The list is process-wide because the log is.
+//! Invariant: a profile's `Mask` hides only its own, since hiding a neighbour's would garble a text and confirm a guess.
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -7,30 +8,49 @@ use std::error::Error;
 use parking_lot::RwLock;
 use secrecy::{ExposeSecret, SecretString};
 
+use crate::message::ProfileName;
+
 /// Shorter values are placeholders such as `none` or `ollama`, and masking them would mangle ordinary words.
 const SHORTEST_SECRET: usize = 8;
 
-static KNOWN: RwLock<Vec<SecretString>> = RwLock::new(Vec::new());
+static KNOWN: RwLock<Vec<(ProfileName, SecretString)>> = RwLock::new(Vec::new());
 
-pub(super) fn remember(secret: &str) {
+pub(super) fn remember(profile: &ProfileName, secret: &str) {
     let mut known = KNOWN.write();
     // A URL may spell the colon of a bot token as `%3A`, so what follows it is masked on its own too.
     for piece in [secret, secret.rsplit(':').next().unwrap_or(secret)] {
-        if piece.len() >= SHORTEST_SECRET && !known.iter().any(|known| known.expose_secret() == piece) {
-            known.push(piece.into());
+        if piece.len() >= SHORTEST_SECRET
+            && !known.iter().any(|(owner, known)| owner == profile && known.expose_secret() == piece)
+        {
+            known.push((profile.clone(), piece.into()));
         }
     }
-    known.sort_by_key(|secret| Reverse(secret.expose_secret().len()));
+    known.sort_by_key(|(_, secret)| Reverse(secret.expose_secret().len()));
 }
 
-pub fn mask(text: &str) -> Cow<'_, str> {
-    let mut text = Cow::Borrowed(text);
-    for secret in KNOWN.read().iter().map(ExposeSecret::expose_secret) {
-        if text.contains(secret) {
-            text = Cow::Owned(text.replace(secret, "[secret]"));
-        }
+/// Whose secrets to hide. The default is everyone's.
+#[derive(Clone, Default)]
+pub struct Mask(Option<ProfileName>);
+
+impl Mask {
+    pub fn of(profile: &ProfileName) -> Self {
+        Self(Some(profile.clone()))
     }
-    text
+
+    pub fn apply<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let mut text = Cow::Borrowed(text);
+        for (owner, secret) in KNOWN.read().iter() {
+            if self.0.as_ref().is_none_or(|profile| profile == owner) && text.contains(secret.expose_secret()) {
+                text = Cow::Owned(text.replace(secret.expose_secret(), "[secret]"));
+            }
+        }
+        text
+    }
+}
+
+/// Hides every profile's secrets: for the log, the command line and the errors of services.
+pub fn mask(text: &str) -> Cow<'_, str> {
+    Mask::default().apply(text)
 }
 
 /// The innermost cause of a network error, masked. The outer ones add only the URL.

@@ -25,10 +25,13 @@ impl Secrets {
     pub fn load(home: &Home) -> Result<Self, Problem> {
         let (file, vault) = (home.dir().join(".env"), Vault::of(home));
         let (sealed, plain) =
-            (entries(&vault.file, vault.read()?.expose_secret())?, entries(&file, &files::read_text(&file)?)?);
+            (entries(&vault.file, vault.read()?.expose_secret())?, entries(&file, &read_env(&file)?)?);
         // Most of the rest are ids and addresses, which fixes need to name.
         let is_called_secret = |entry: &&dotenv::Entry| is_secret_like(&entry.key);
-        sealed.iter().chain(plain.iter().filter(is_called_secret)).for_each(|entry| mask::remember(entry.value.trim()));
+        sealed
+            .iter()
+            .chain(plain.iter().filter(is_called_secret))
+            .for_each(|entry| mask::remember(home.name(), entry.value.trim()));
         let own = sealed.into_iter().chain(plain).map(|entry| (entry.key, entry.value));
         let values = home
             .environment
@@ -59,7 +62,7 @@ impl Secrets {
     }
 
     pub fn get(&self, key: &str) -> Option<SecretString> {
-        self.values.get(key).cloned().inspect(|secret| mask::remember(secret.expose_secret()))
+        self.values.get(key).cloned().inspect(|secret| mask::remember(&self.profile, secret.expose_secret()))
     }
 
     pub fn require(&self, key: &str) -> Result<SecretString, Problem> {
@@ -77,7 +80,7 @@ impl Secrets {
     pub(super) fn for_config(&self, key: &str) -> Option<&str> {
         let value = self.values.get(key)?.expose_secret();
         if is_secret_like(key) {
-            mask::remember(value);
+            mask::remember(&self.profile, value);
         }
         Some(value)
     }
@@ -89,20 +92,27 @@ impl Secrets {
 
     /// Writes a secret that has been set to wherever it is kept, or else to `.env`.
     pub fn save(&self, key: &str) -> Result<(), Problem> {
-        let value = self.require(key)?;
+        let (value, _lock) = (self.require(key)?, files::lock(&self.vault.file)?);
         if self.stored()?.contains(&(key.to_owned(), "secrets.age")) {
-            return self.seal(key, &value);
+            return self.move_to_vault(key, &value);
         }
-        files::replace(&self.file, with_entry(&self.file, &files::read_text(&self.file)?, key, Some(&value))?)
+        files::replace(&self.file, with_entry(&self.file, &read_env(&self.file)?, key, Some(&value))?)
     }
 
     /// Puts a secret in the vault, and takes it out of `.env`, which would hide it.
     pub fn seal(&self, key: &str, value: &SecretString) -> Result<(), Problem> {
+        let _lock = files::lock(&self.vault.file)?;
+        self.move_to_vault(key, value)
+    }
+
+    /// The caller holds the vault's lock, which stands for `.env` too.
+    fn move_to_vault(&self, key: &str, value: &SecretString) -> Result<(), Problem> {
         self.vault.write(&with_entry(&self.vault.file, self.vault.read()?.expose_secret(), key, Some(value))?)?;
         self.remove_from_file(key)
     }
 
     pub fn remove(&self, key: &str) -> Result<(), Problem> {
+        let _lock = files::lock(&self.vault.file)?;
         if self.vault.file.exists() {
             self.vault.write(&with_entry(&self.vault.file, self.vault.read()?.expose_secret(), key, None)?)?;
         }
@@ -114,7 +124,7 @@ impl Secrets {
         let sealed = entries(&self.vault.file, self.vault.read()?.expose_secret())?
             .into_iter()
             .map(|entry| (entry.key, "secrets.age"));
-        let mut stored: Vec<_> = entries(&self.file, &files::read_text(&self.file)?)?
+        let mut stored: Vec<_> = entries(&self.file, &read_env(&self.file)?)?
             .into_iter()
             .map(|entry| (entry.key, ".env"))
             .chain(sealed)
@@ -128,8 +138,14 @@ impl Secrets {
         if !self.stored()?.contains(&(key.to_owned(), ".env")) {
             return Ok(());
         }
-        files::replace(&self.file, with_entry(&self.file, &files::read_text(&self.file)?, key, None)?)
+        files::replace(&self.file, with_entry(&self.file, &read_env(&self.file)?, key, None)?)
     }
+}
+
+fn read_env(file: &Path) -> Result<String, Problem> {
+    files::read_tolerantly(file, |text| {
+        dotenv::parse(text).ok()?.iter().find(|entry| files::is_garbled(&entry.value)).map(|entry| entry.lines.start)
+    })
 }
 
 fn is_secret_like(key: &str) -> bool {

@@ -12,6 +12,7 @@ use crate::message::Problem;
 pub struct Vault {
     pub file: PathBuf,
     key_file: PathBuf,
+    home: Home,
 }
 
 impl Vault {
@@ -23,6 +24,7 @@ impl Vault {
         Self {
             file: home.dir().join("secrets.age"),
             key_file: key_file.unwrap_or_else(|| home.root().join("secret.key")),
+            home: home.clone(),
         }
     }
 
@@ -46,7 +48,7 @@ impl Vault {
         String::from_utf8(text).map(SecretString::from).map_err(|_| locked(&"it does not hold text"))
     }
 
-    /// Makes a key if there is none.
+    /// Makes a key if there is none, unless one has been lost.
     pub fn write(&self, text: &str) -> Result<(), Problem> {
         let key = self.key()?.map_or_else(|| self.new_key(), Ok)?;
         let sealed = age::encrypt(&key.to_public(), text.as_bytes());
@@ -70,6 +72,22 @@ impl Vault {
     }
 
     fn new_key(&self) -> Result<Identity, Problem> {
+        // Profiles share the key, so another may be making it now.
+        let _lock = files::lock(&self.key_file)?;
+        if let Some(key) = self.key()? {
+            return Ok(key);
+        }
+        let mut vaults = self.home.profiles().into_iter().flatten().map(|home| Self::of(&home).file);
+        if let Some(sealed) = vaults.find(|file| file.exists()) {
+            return Err(Problem::new(
+                format!(
+                    "there is no key in {}, and a new one would not open {}",
+                    self.key_file.display(),
+                    sealed.display()
+                ),
+                "put the key back, or name its file in TALARIA_KEY_FILE; if it is lost, remove each profile's secrets.age and set its secrets again",
+            ));
+        }
         let key = Identity::generate();
         files::replace(&self.key_file, format!("{}\n", key.to_string().expose_secret())).map(|()| key)
     }

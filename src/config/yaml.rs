@@ -113,7 +113,12 @@ impl ConfigFile {
 
 /// Text copied from a web page brings no-break spaces, which YAML does not count as spaces.
 pub(super) fn read(path: &Path) -> Result<String, Problem> {
-    Ok(files::read_text(path)?.replace('\u{a0}', " "))
+    let harmed = |text: &str| {
+        let is_harmless = edit::as_written(text).is_some_and(|document| !files::is_garbled(&document.to_string()));
+        let in_value = text.lines().position(|line| files::is_garbled(edit::without_comment(line)));
+        in_value.or_else(|| text.lines().position(files::is_garbled)).filter(|_| !is_harmless)
+    };
+    Ok(files::read_tolerantly(path, harmed)?.replace('\u{a0}', " "))
 }
 
 /// Parses a data file that is compiled into the program.
@@ -147,6 +152,7 @@ pub fn edited(path: &Path, changes: &[(&str, Value)]) -> Result<String, Problem>
 }
 
 pub fn save_settings(path: &Path, changes: &[(&str, Value)]) -> Result<(), Problem> {
+    let _lock = files::lock(path)?;
     files::replace(path, edited(path, changes)?)
 }
 

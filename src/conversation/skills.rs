@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::{Conversations, Input, command};
-use crate::config::mask;
 use crate::message::text::head_and_tail;
 use crate::message::{Caller, LaneId, Received};
 use crate::skill::Skill;
@@ -33,7 +32,10 @@ impl Conversations {
         for name in names {
             let page = async { skills.open(skills.find(name, caller).await?, None, caller, lane).await };
             let page = page.await.map_err(|why| format!("Its skill {name} cannot be read: {why}"))?;
-            pages += &format!("\n\n[Follow the skill {name}:]\n{}", head_and_tail(&mask(&page), LONGEST_PAGE));
+            pages += &format!(
+                "\n\n[Follow the skill {name}:]\n{}",
+                head_and_tail(&self.agent.tools.mask.apply(&page), LONGEST_PAGE)
+            );
         }
         Ok(pages)
     }
@@ -43,7 +45,10 @@ impl Conversations {
         let name = skill.name().to_owned();
         input.text += &match self.agent.skills.open(skill, None, caller, lane).await {
             Ok(page) => {
-                format!("\n\n[That calls the skill {name}. Follow it:]\n{}", head_and_tail(&mask(&page), LONGEST_PAGE))
+                format!(
+                    "\n\n[That calls the skill {name}. Follow it:]\n{}",
+                    head_and_tail(&self.agent.tools.mask.apply(&page), LONGEST_PAGE)
+                )
             }
             Err(why) => format!("\n\n[That calls the skill {name}, which cannot be read: {why}]"),
         };

@@ -9,7 +9,7 @@ use tracing::Instrument;
 
 use super::{Parts, doorbell};
 use crate::agent::{Agent, Guarded};
-use crate::config::{IdList, Profile};
+use crate::config::{IdList, Mask, Profile};
 use crate::conversation::{Conversations, Lanes, Owners};
 use crate::delivery::{Channel, Outbox};
 use crate::job::{Jobs, Webhook};
@@ -71,8 +71,10 @@ impl Gateway {
     async fn open(profile: &Profile, parts: &Parts) -> Result<Arc<Self>, Problem> {
         parts.owners.inherit_local().await?;
         let (store, dir) = (parts.store.clone(), profile.dir.clone());
-        let (outbox, lanes) =
-            (Outbox::new(store.clone(), Spool::of(&dir), move || doorbell::ring(&dir)), Lanes::new(store.clone()));
+        let (outbox, lanes) = (
+            Outbox::new(store.clone(), Spool::of(&dir), Mask::of(&profile.name), move || doorbell::ring(&dir)),
+            Lanes::new(store.clone()),
+        );
         let setup = RwLock::new(Setup::of(profile, parts, &outbox, &lanes));
         Ok(Arc::new(Self {
             name: profile.name.clone(),

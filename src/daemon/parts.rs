@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::hand_off::HandOff;
 use super::switchboard::Switchboard;
-use crate::config::{AccessSettings, Home, Keys, Profile, Settings, SetupError};
+use crate::config::{AccessSettings, Home, Keys, Mask, Profile, Settings, SetupError};
 use crate::conversation::{Approvals, Owners};
 use crate::job::{Declared, Jobs};
 use crate::memory::Memory;
@@ -113,7 +113,8 @@ impl Parts {
             Arc::new(Jobs::new(profile, store.clone(), models.clone(), owners.clone(), workshop.platforms.clone()));
         let cronjob =
             CronJob { jobs: jobs.clone(), scripts: scripts.clone(), permissions: profile.settings.permissions.clone() };
-        let tools = Arc::new(Toolbox::new(lasting_tools.iter().cloned().chain([Arc::new(cronjob) as Arc<dyn Tool>])));
+        let tools = Toolbox::new(lasting_tools.iter().cloned().chain([Arc::new(cronjob) as Arc<dyn Tool>]));
+        let tools = Arc::new(tools.masked_by(Mask::of(&profile.name)));
         skills.know_tools(tools.names(), tool::permission::is_offered);
         let parts = Self {
             memory: workshop.memory(),

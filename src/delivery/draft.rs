@@ -11,7 +11,6 @@ use tokio::time::sleep;
 use super::activity::Activity;
 use super::channel::Channel;
 use super::{Outbox, render};
-use crate::config::mask;
 use crate::message::{InboxId, MessageId, Progress, Recipient};
 use crate::store::Change;
 
@@ -79,7 +78,7 @@ impl Draft<'_> {
 
     async fn update(&self, channel: &Channel, shown: &mut String) {
         let mut message = self.message.lock().await;
-        let written = mask(&self.text.borrow()).into_owned();
+        let written = self.outbox.mask.apply(&self.text.borrow()).into_owned();
         if written.trim().is_empty() {
             return shown.clear();
         }

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::channel::{Channel, LONGEST_HOLD};
 use super::{file, render};
-use crate::config::mask;
+use crate::config::Mask;
 use crate::message::{Button, Chat, MessageId, PlatformName, Problem, Recipient, RichText, Verdict, Wording};
 use crate::platform::SendError;
 use crate::store::{self, Change, Parcel, Spool, Store};
@@ -24,6 +24,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 pub struct Outbox {
     pub(super) store: Store,
     spool: Spool,
+    pub(super) mask: Mask,
     channels: RwLock<HashMap<PlatformName, Arc<Channel>>>,
     drains: Arc<Drains<Chat>>,
     closed: CancellationToken,
@@ -32,10 +33,11 @@ pub struct Outbox {
 }
 
 impl Outbox {
-    pub fn new(store: Store, spool: Spool, ring: impl Fn() + Send + Sync + 'static) -> Arc<Self> {
+    pub fn new(store: Store, spool: Spool, mask: Mask, ring: impl Fn() + Send + Sync + 'static) -> Arc<Self> {
         let outbox = Arc::new(Self {
             store,
             spool,
+            mask,
             channels: RwLock::default(),
             drains: Drains::new(),
             ring: Box::new(ring),
@@ -162,8 +164,8 @@ impl Outbox {
     async fn send(&self, channel: &Channel, parcel: &Parcel) -> Result<(), SendError> {
         let Parcel { outgoing, .. } = parcel;
         let mut text = match &outgoing.wording {
-            Wording::Markdown(text) => render(&mask(text)),
-            Wording::Plain(text) => RichText::plain(mask(text)),
+            Wording::Markdown(text) => render(&self.mask.apply(text)),
+            Wording::Plain(text) => RichText::plain(self.mask.apply(text)),
             Wording::File(file) => return Box::pin(file::send(channel, &self.spool, &outgoing.to, file)).await,
         };
         match channel.platform.buttons() {

@@ -30,7 +30,7 @@ pub use schema::spec;
 pub use terminal::Scripts;
 pub use toolbox::{Answer, Toolbox};
 
-use crate::config::Profile;
+use crate::config::{Mask, Profile};
 use crate::memory::{Attachments, Memory};
 use crate::message::{Caller, ConversationId, Inbound, InboxId, LaneId, PlatformName, Problem, ToolSpec};
 use crate::model::Studio;
@@ -81,7 +81,7 @@ pub fn built_in(workshop: &Workshop) -> Result<Vec<Box<dyn Tool>>, Problem> {
         Box::new(files::WriteFile(files())),
         Box::new(media::ImageGenerate(courier(), workshop.studio.clone())),
         Box::new(media::SendFile { courier: courier(), limit: workshop.profile.settings.media.max_upload() }),
-        Box::new(media::TextToSpeech(courier(), workshop.studio.clone())),
+        Box::new(media::TextToSpeech(courier(), workshop.studio.clone(), Mask::of(&workshop.profile.name))),
         Box::new(web::WebExtract(Hosts(workshop.profile.settings.sandbox.hosts.clone()))),
         Box::new(web::WebSearch::new(workshop.profile)?),
     ])

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Context, Impact, Need, Output, Tool, ToolError, discovery, permission};
-use crate::config::mask;
+use crate::config::Mask;
 use crate::message::{Caller, ToolCall, ToolResult, ToolSpec};
 use crate::store::Change;
 
@@ -15,8 +15,8 @@ pub struct Answer {
 }
 
 impl Answer {
-    pub fn error(call: &ToolCall, ToolError(why): ToolError) -> Self {
-        Self { result: ToolResult::error(call, mask(&why)), changes: Vec::new(), notice: None, ends_turn: false }
+    pub fn error(call: &ToolCall, ToolError(why): ToolError, mask: &Mask) -> Self {
+        Self { result: ToolResult::error(call, mask.apply(&why)), changes: Vec::new(), notice: None, ends_turn: false }
     }
 }
 
@@ -24,6 +24,7 @@ pub struct Toolbox {
     /// Sorted by name, so that the prompt does not depend on the order of registration.
     tools: Vec<(ToolSpec, Arc<dyn Tool>)>,
     listed: Vec<ToolSpec>,
+    pub mask: Mask,
 }
 
 impl Toolbox {
@@ -37,7 +38,11 @@ impl Toolbox {
         let search = discovery::ToolSearch(specs(false).collect());
         let listed = specs(true).chain([search.spec(), discovery::tool_call()]).collect();
         tools.push((search.spec(), Arc::new(search)));
-        Self { tools, listed }
+        Self { tools, listed, mask: Mask::default() }
+    }
+
+    pub fn masked_by(self, mask: Mask) -> Self {
+        Self { mask, ..self }
     }
 
     /// What every request offers.
@@ -79,9 +84,9 @@ impl Toolbox {
     pub async fn answer(&self, call: &ToolCall, context: Context<'_>) -> Answer {
         match async { self.runnable(call)?.call(&call.arguments, context).await }.await {
             Ok(Output { text, changes, notice, ends_turn }) => {
-                Answer { result: ToolResult::ok(call, mask(&text)), changes, notice, ends_turn }
+                Answer { result: ToolResult::ok(call, self.mask.apply(&text)), changes, notice, ends_turn }
             }
-            Err(error) => Answer::error(call, error),
+            Err(error) => Answer::error(call, error, &self.mask),
         }
     }
 

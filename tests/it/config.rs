@@ -54,7 +54,7 @@ fn a_fault_is_named_with_its_file_line_and_key() {
     for (config, said) in cases {
         assert_has(loaded(config, "").err().unwrap_or_else(|| panic!("{config:?} loads")), said);
     }
-    assert_has(loaded(b"\xff\xfem\0", "").err().unwrap(), &["config.yaml", "UTF-8"]);
+    assert_has(loaded(b"\ntimezone: \xe9", "").err().unwrap(), &["config.yaml, line 2", "UTF-8"]);
 }
 
 #[test]

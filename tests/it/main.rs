@@ -36,6 +36,7 @@ mod reload;
 mod sandbox;
 mod schedules;
 mod session_search;
+mod settings;
 mod skills;
 mod structure;
 mod terminal;

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Courier, failed};
-use crate::config::mask;
+use crate::config::Mask;
 use crate::message::{Presentation, ToolSpec};
 use crate::model::Studio;
 use crate::tool::{Context, Impact, Output, Tool, ToolError, parse, spec};
@@ -15,7 +15,7 @@ use crate::tool::{Context, Impact, Output, Tool, ToolError, parse, spec};
 /// In characters. OpenAI's endpoint takes no more.
 const LONGEST_TEXT: usize = 4096;
 
-pub struct TextToSpeech(pub Courier, pub Arc<Studio>);
+pub struct TextToSpeech(pub Courier, pub Arc<Studio>, pub Mask);
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
@@ -38,7 +38,7 @@ impl Tool for TextToSpeech {
         if !(1..=LONGEST_TEXT).contains(&text.trim().chars().count()) {
             return Err(ToolError(format!("give from 1 to {LONGEST_TEXT} characters; speak a longer text in parts")));
         }
-        let speech = self.1.speak(context.caller, &mask(text.trim())).await.map_err(failed)?;
+        let speech = self.1.speak(context.caller, &self.2.apply(text.trim())).await.map_err(failed)?;
         self.0.keep_and_send(context, speech, Presentation::Voice).await
     }
 }

@@ -18,6 +18,7 @@ use serde::Deserialize;
 use tokio::sync::watch;
 
 use super::{Context, Impact, Need, Output, Tool, ToolError, Workshop, parse, spec};
+use crate::config::Mask;
 use crate::message::{Problem, ToolSpec};
 use crate::sandbox::{Backend, Command, Confinement, Place, Process, Widening, Workspaces};
 use crate::store::{Change, Store};
@@ -34,6 +35,7 @@ pub fn tools(workshop: &Workshop) -> [Box<dyn Tool>; 2] {
         backend: backend.clone(),
         workspaces: workshop.workspaces.clone(),
         store: workshop.store.clone(),
+        mask: Mask::of(&workshop.profile.name),
         sessions: sessions.clone(),
         secrets: passed.map(|name| Ok((name.clone(), workshop.profile.secrets.require(name)?))).collect(),
         patience,
@@ -46,6 +48,7 @@ struct Terminal {
     backend: Arc<dyn Backend>,
     workspaces: Arc<Workspaces>,
     store: Store,
+    mask: Mask,
     sessions: Arc<Sessions>,
     secrets: Vec<Result<(String, SecretString), Problem>>,
     /// How long a call waits before its command moves to the background.
@@ -149,6 +152,7 @@ impl Terminal {
             command: arguments.command,
             is_trusted,
             is_widened: place.wider != Widening::default(),
+            mask: self.mask.clone(),
             input: input.into(),
             kill: self.sessions.kill_switch(),
             capture: Default::default(),

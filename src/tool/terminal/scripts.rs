@@ -8,7 +8,7 @@ use tokio::sync::watch;
 
 use super::session::{End, Session};
 use super::{need, wording};
-use crate::config::mask;
+use crate::config::Mask;
 use crate::message::{Audience, ToolCall};
 use crate::sandbox::{Backend, Command, Process, Workspaces};
 use crate::tool::{Need, ToolError, Workshop};
@@ -18,6 +18,7 @@ pub struct Scripts {
     workspaces: Arc<Workspaces>,
     secrets: Vec<(String, SecretString)>,
     lifetime: Duration,
+    mask: Mask,
 }
 
 impl Scripts {
@@ -29,6 +30,7 @@ impl Scripts {
             workspaces: Arc::clone(workspaces),
             secrets: passed.filter_map(|name| Some((name.clone(), profile.secrets.get(name)?))).collect(),
             lifetime: Duration::from_secs(settings.max_seconds.get().into()),
+            mask: Mask::of(&profile.name),
         }
     }
 
@@ -53,6 +55,7 @@ impl Scripts {
             command: script.into(),
             is_trusted,
             is_widened: false,
+            mask: self.mask.clone(),
             input: None.into(),
             kill: Default::default(),
             capture: Default::default(),
@@ -60,7 +63,7 @@ impl Scripts {
             end: watch::Sender::new(None),
         };
         session.run(output, control, self.lifetime).await;
-        let output = mask(&session.output()).into_owned();
+        let output = self.mask.apply(&session.output()).into_owned();
         let has_succeeded = *session.end.borrow() == Some(End::Exited(0));
         if has_succeeded { Ok(output) } else { Err(ToolError(wording::result(&session, &output).text)) }
     }

@@ -10,6 +10,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::capture::Capture;
+use crate::config::Mask;
 use crate::sandbox::{Control, SandboxError};
 
 /// After the shell has ended, something that it started may hold the output open.
@@ -31,6 +32,7 @@ pub struct Session {
     /// It may hold secrets and reach listed paths and hosts.
     pub is_trusted: bool,
     pub is_widened: bool,
+    pub mask: Mask,
     pub input: tokio::sync::Mutex<Option<Pin<Box<dyn AsyncWrite + Send>>>>,
     pub kill: CancellationToken,
     pub capture: Mutex<Capture>,
