@@ -55,15 +55,22 @@ pub struct Parts {
 impl Parts {
     /// Fails on an invalid config or an unusable database. A part that only lacks a secret says so itself.
     pub fn of(profile: &Profile) -> Result<Self, Problem> {
-        Self::succeeding(None, profile, &Arc::default())
+        Self::build(None, profile, &Arc::default())
     }
 
-    /// Keeps the store of `earlier`, and its tools too if they would be built the same, since they own running commands.
+    /// For a config that is about to be served.
     pub(super) fn succeeding(
         earlier: Option<&Self>,
         profile: &Profile,
         board: &Arc<Switchboard>,
     ) -> Result<Self, Problem> {
+        let parts = Self::build(earlier, profile, board)?;
+        parts.workspaces.follow_first_owner()?;
+        Ok(parts)
+    }
+
+    /// Keeps the store of `earlier`, and its tools too if they would be built the same, since they own running commands.
+    fn build(earlier: Option<&Self>, profile: &Profile, board: &Arc<Switchboard>) -> Result<Self, Problem> {
         let (mut policies, mut platforms) = (Policies::new(), Vec::new());
         for kind in KINDS {
             let policy = policy(profile, kind)?;

@@ -1,9 +1,13 @@
 //! Runs one job in a child process: a line of JSON and the file go in, and the result or the reason comes out.
 
+use std::collections::BTreeMap;
 use std::io;
+use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 use tokio::sync::Semaphore;
@@ -18,8 +22,26 @@ const LARGEST_OUTPUT: u64 = 32 << 20;
 /// Shared by all profiles, since it guards the machine's memory.
 static PLACES: Semaphore = Semaphore::const_new(2);
 
-pub async fn run(job: &Job, file: &[u8]) -> Result<Vec<u8>, Unreadable> {
-    let _place = PLACES.acquire().await;
+/// By the profile's folder, so that a reload does not give it a second queue.
+static QUEUES: Mutex<BTreeMap<PathBuf, Queue>> = Mutex::new(BTreeMap::new());
+
+/// One profile's files, which ask for a shared place one at a time, so that they never hold or await them all.
+#[derive(Clone)]
+pub struct Queue(Arc<Semaphore>);
+
+impl Queue {
+    pub fn of(profile_dir: &Path) -> Self {
+        QUEUES.lock().entry(profile_dir.to_owned()).or_insert_with(|| Self(Arc::new(Semaphore::new(1)))).clone()
+    }
+
+    /// The right to run a parser, until it is dropped.
+    pub async fn place(&self) -> impl Send {
+        (self.0.acquire().await, PLACES.acquire().await)
+    }
+}
+
+pub(super) async fn run(queue: &Queue, job: &Job, file: &[u8]) -> Result<Vec<u8>, Unreadable> {
+    let _place = queue.place().await;
     let outcome = timeout(TIME_LIMIT, converse(job, file)).await.map_err(|_| Unreadable::TooDemanding)?;
     let (status, output) = outcome.map_err(|error| Unreadable::NoParser(error.to_string()))?;
     match status.code() {

@@ -34,8 +34,13 @@ impl Table {
     }
 }
 
-pub fn read(text: &str) -> Result<String, Unreadable> {
-    let (separator, text) = announced(text).unwrap_or_else(|| (likeliest(text), text));
+/// Where the reading is in doubt the text is left as it is, which misleads less than wrong cells do.
+pub fn read(original: &str) -> Result<String, Unreadable> {
+    let announced = announced(original);
+    let (separator, text) = announced.unwrap_or_else(|| (likeliest(original), original));
+    if !is_well_quoted(text, separator) || (announced.is_none() && !is_rectangular(text, separator)) {
+        return Ok(original.to_owned());
+    }
     let mut table = Table::default();
     for (row, record) in records(text, separator).enumerate() {
         for (column, cell) in record.iter().enumerate() {
@@ -43,6 +48,31 @@ pub fn read(text: &str) -> Result<String, Unreadable> {
         }
     }
     table.to_csv()
+}
+
+fn is_rectangular(text: &str, separator: u8) -> bool {
+    let filled = records(text, separator).filter(|record| record.iter().any(|cell| !cell.trim().is_empty()));
+    filled.map(|record| record.len()).collect::<BTreeSet<_>>().len() <= 1
+}
+
+/// Each quoted cell begins and ends with its quotes. The `csv` crate accepts anything, and does not say when it guessed.
+fn is_well_quoted(text: &str, separator: u8) -> bool {
+    enum At {
+        Start,
+        Padding,
+        Bare,
+        Quoted,
+        Closed,
+    }
+    let end = text.bytes().try_fold(At::Start, |at, byte| match (at, byte) {
+        (At::Quoted, b'"') => Some(At::Closed),
+        (At::Quoted, _) | (At::Start | At::Closed, b'"') => Some(At::Quoted),
+        _ if byte == separator || byte == b'\n' => Some(At::Start),
+        (At::Closed, _) | (At::Padding, b'"') => None,
+        (At::Start | At::Padding, b' ' | b'\t') => Some(At::Padding),
+        (At::Start | At::Padding | At::Bare, _) => Some(At::Bare),
+    });
+    !matches!(end, None | Some(At::Quoted))
 }
 
 /// Excel's first line `sep=;`.

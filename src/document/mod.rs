@@ -13,26 +13,37 @@ mod picture;
 mod text;
 mod xlsx;
 
+use std::path::Path;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+pub use child::Queue;
 pub use format::Format;
 pub use parser::serve;
+pub use text::{Decoded, decode};
 
 use crate::message::Image;
 
-/// The text of a PDF, DOCX, XLSX, CSV, HTML or text file. A kind that is not known is tried as text.
-/// `base` is what the relative links of a page are resolved against.
+/// For a caller that knows no profile. All such share one queue.
 pub async fn read(bytes: &[u8], name_or_media_type: &str, base: Option<&Url>) -> Result<String, Unreadable> {
-    let job = Job::Text { kind: name_or_media_type.to_owned(), base: base.map(Url::to_string) };
-    String::from_utf8(child::run(&job, bytes).await?).map_err(|_| Unreadable::Damaged)
+    Queue::of(Path::new("")).read(bytes, name_or_media_type, base).await
 }
 
-/// A JPEG, PNG, WebP or GIF, upright and no larger than models make use of.
-pub async fn image(bytes: &[u8]) -> Result<Image, Unreadable> {
-    let jpeg = child::run(&Job::Image, bytes).await?;
-    Ok(Image { media_type: "image/jpeg".into(), base64: BASE64_STANDARD.encode(jpeg) })
+impl Queue {
+    /// The text of a PDF, DOCX, XLSX, CSV, HTML or text file. A kind that is not known is tried as text.
+    /// `base` is what the relative links of a page are resolved against.
+    pub async fn read(&self, bytes: &[u8], name_or_media_type: &str, base: Option<&Url>) -> Result<String, Unreadable> {
+        let job = Job::Text { kind: name_or_media_type.to_owned(), base: base.map(Url::to_string) };
+        String::from_utf8(child::run(self, &job, bytes).await?).map_err(|_| Unreadable::Damaged)
+    }
+
+    /// A JPEG, PNG, WebP or GIF, upright and no larger than models make use of.
+    pub async fn image(&self, bytes: &[u8]) -> Result<Image, Unreadable> {
+        let jpeg = child::run(self, &Job::Image, bytes).await?;
+        Ok(Image { media_type: "image/jpeg".into(), base64: BASE64_STANDARD.encode(jpeg) })
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -56,8 +67,6 @@ pub enum Unreadable {
     Locked,
     #[error("it is protected by a password or is in an old Office format, so save it as plain DOCX or XLSX")]
     LockedOrOld,
-    #[error("its text is not in UTF-8, so save it again as UTF-8 (in Excel, \"CSV UTF-8\")")]
-    NotUnicode,
     #[error("it is empty")]
     Empty,
     #[error("its pages hold no text, as happens with a scan")]

@@ -45,13 +45,21 @@ fn work() -> Result<Vec<u8>, Unreadable> {
 fn text_of(file: &[u8], kind: &str, base: Option<&str>) -> Result<String, Unreadable> {
     // Servers and apps often call a PDF `application/octet-stream`.
     let format = if file.starts_with(b"%PDF-") { Some(Format::Pdf) } else { Format::of(kind) };
+    let as_text = |read: &dyn Fn(&text::Decoded) -> Result<String, Unreadable>| {
+        let decoded = text::decode(file, kind);
+        let text = read(&decoded)?;
+        Ok(match decoded.caveat {
+            Some(caveat) if !text.trim().is_empty() => format!("{caveat}\n{text}"),
+            _ => text,
+        })
+    };
     let mut text = match format {
         Some(Format::Pdf) => pdf::read(file),
         Some(Format::Docx) => docx::read(file),
         Some(Format::Xlsx) => xlsx::read(file),
-        Some(Format::Csv) => delimited::read(&text::read(file, kind)?),
-        Some(Format::Html) => html::read(&text::declared_encoding(kind).decode(file).0, base),
-        None => text::read(file, kind),
+        Some(Format::Csv) => as_text(&|decoded| delimited::read(&decoded.plain()?)),
+        Some(Format::Html) => as_text(&|decoded| html::read(&decoded.text, base)),
+        None => as_text(&text::Decoded::plain),
     }?;
     if let Some((end, _)) = text.char_indices().nth(MOST_CHARACTERS) {
         text.truncate(end);

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use image::{GenericImageView, ImageEncoder, ImageFormat, RgbaImage};
-use talaria::document::Unreadable;
+use talaria::document::{Queue, Unreadable};
 
 use crate::support::samples::*;
 use crate::support::*;
@@ -46,10 +46,14 @@ fn a_table_reads_the_same_however_it_was_saved() {
 }
 
 #[test]
-fn text_is_unicode_or_the_message_says_so() {
+fn text_is_decoded_and_a_guess_is_labelled() {
     assert_eq!(read("a.txt", utf16("Zoë\r\n😀\r\n")).unwrap(), "Zoë\n😀");
     assert_eq!(read("text/plain; charset=ISO-8859-1", b"Zo\xeb").unwrap(), "Zoë");
-    assert_eq!(read("a.csv", b"name\nZo\xeb"), Err(Unreadable::NotUnicode));
+    let guessed = "[The encoding was guessed to be windows-1252, so some characters may be wrong.]";
+    assert_eq!(read("a.csv", b"M\xfcller;1,50").unwrap(), format!("{guessed}\nMüller,\"1,50\""));
+    assert_eq!(read("a.txt", b"It\x92s here").unwrap(), format!("{guessed}\nIt’s here"));
+    assert_has(read("a.txt", ["Zoë, Müller, 李".as_bytes(), b"\xe6"].concat()).unwrap(), &["UTF-8", "Müller, 李"]);
+    assert_eq!(read("a.bin", b"\x01\x02\xff\x03\x04"), Err(Unreadable::NotADocument));
     assert_eq!(read("a.bin", b"\x7fELF\0\0"), Err(Unreadable::NotADocument));
     assert_eq!(read("a.txt", " \n"), Err(Unreadable::Empty));
 }
@@ -196,4 +200,28 @@ fn an_image_is_made_upright_small_and_opaque() {
 
     assert_eq!(parse(json!("image"), b"no image"), Err(Unreadable::NotAnImage));
     assert_eq!(parse(json!("image"), &png()[..60]), Err(Unreadable::Damaged));
+}
+
+#[test]
+fn a_doubtful_table_is_left_as_it_is() {
+    for file in [
+        "Ana, \"Paris, FR\", 3",
+        "Preis\n1,50\n2,75",
+        "name,note\nAna,\"open\nBen,fine\nCy,fine",
+        "name;note\nAna;\"open\nBen;\"fine\"",
+    ] {
+        assert_eq!(read("a.csv", file).unwrap(), file);
+    }
+    assert_eq!(read("a.csv", "a;\"b\n\"\"c\"\"\"\n1;2").unwrap(), "a,\"b\n\"\"c\"\"\"\n1,2");
+}
+
+#[tokio::test]
+async fn one_profiles_files_leave_a_parser_for_the_others() {
+    use futures_util::FutureExt;
+    let (busy, other) = (Queue::of("busy".as_ref()), Queue::of("other".as_ref()));
+    let _parsing = busy.place().await;
+    let after_a_reload = Queue::of("busy".as_ref());
+    let mut waiting: Vec<_> = (0..11).map(|_| Box::pin(after_a_reload.place())).collect();
+    assert!(waiting.iter_mut().all(|place| place.now_or_never().is_none()));
+    assert!(other.place().now_or_never().is_some());
 }

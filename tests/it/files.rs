@@ -252,3 +252,60 @@ async fn the_file_and_web_tools_add_little_to_a_request() {
         ["read_file", "write_file", "patch", "search_files", "web_search", "web_extract"].map(size).iter().sum();
     assert!(total < 2300, "{total}");
 }
+
+#[tokio::test]
+async fn files_stay_with_their_person_when_the_first_owner_changes() {
+    let mut gw = with_files(&[("diary.txt", "the owner's")]).await;
+    gw.write(&format!("workspaces/person.telegram.{ANA}/diary.txt"), "Ana's");
+    let lasting_names = |gw: &Gateway| {
+        let audiences = [OWNER, ANA].map(|id| talaria::message::Audience::new(format!("person:telegram:{id}")));
+        audiences.map(|audience| talaria::sandbox::Workspaces::lasting_name(&gw.home(), &audience).unwrap())
+    };
+    let names = lasting_names(&gw);
+    for (owners, in_workspace) in [([ANA, OWNER], "Ana's"), ([OWNER, ANA], "the owner's")] {
+        gw.reconfigure(json!({"owners": owners.map(|id| format!("telegram:{id}"))})).await;
+        for (person, own) in [(OWNER, "the owner's"), (ANA, "Ana's")] {
+            assert_has(gw.use_tool(dm(person, "read"), "read_file", json!({"path": "diary.txt"})).await, &[own]);
+        }
+        assert_eq!(gw.read("workspace/diary.txt"), in_workspace);
+        assert_eq!(lasting_names(&gw), names);
+    }
+}
+
+#[tokio::test]
+async fn files_made_with_no_owner_join_the_next_first_owners() {
+    let mut gw = with_files(&[("diary.txt", "the owner's")]).await;
+    gw.reconfigure(json!({"owners": []})).await;
+    assert_eq!(bytes(&gw, "diary.txt"), None);
+    gw.write("workspace/diary.txt", "the terminal's");
+    gw.reconfigure(json!({"owners": [format!("telegram:{OWNER}")]})).await;
+    assert_eq!(gw.read("workspace/diary.txt"), "the terminal's");
+    assert_eq!(gw.read("workspace/diary.txt.moved"), "the owner's");
+}
+
+#[tokio::test]
+async fn a_file_in_an_old_encoding_is_read_with_the_guess_named() {
+    let gw = Gateway::start().await;
+    gw.write("workspace/a.csv", b"M\xfcller;1,50");
+    assert_has(tool(&gw, "read_file", json!({"path": "a.csv"})).await, &["windows-1252", "1|Müller;1,50"]);
+}
+
+#[tokio::test]
+async fn with_no_sandbox_every_file_tool_needs_a_tap() {
+    let unanswered = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let ssh = json!({"host": "127.0.0.1", "port": unanswered.local_addr().unwrap().port()});
+    let gw = Gateway::start_with(json!({"terminal": {"backend": "ssh", "ssh": ssh}})).await;
+    for (name, arguments) in [
+        ("read_file", json!({"path": "a"})),
+        ("search_files", json!({"pattern": "a"})),
+        ("send_file", json!({"path": "a"})),
+        ("write_file", json!({"path": "a", "content": "b"})),
+        ("patch", json!({"path": "a", "old_string": "b", "new_string": "c"})),
+    ] {
+        gw.model.script([calls(name, arguments)]);
+        gw.telegram.post(dm(OWNER, "go on"));
+        gw.received().await;
+        assert_has(gw.question_in(OWNER).await.text, &["files with no sandbox"]);
+        gw.ask(dm(OWNER, "/deny")).await;
+    }
+}

@@ -153,7 +153,7 @@ async fn what_is_listed_is_for_trusted_calls_and_reading_is_not_writing() {
 #[tokio::test]
 async fn reading_and_writing_files_keeps_the_same_bounds() {
     for host in Host::all().chain(Host::with(Kernel::WithoutAnySandbox)) {
-        let allow = json!([{"tool": ["terminal", "write_file"]}]);
+        let allow = json!([{"tool": ["terminal", "read_file", "write_file"]}]);
         let (gw, outside) = (host.start(json!({"permissions": {"allow": allow}})).await, host.folder(&[]));
         sh(&gw, &format!("ln -s ../.env link; ln -s {}/new dangling; mkfifo pipe", outside.path().display())).await;
         write(&gw, "deep/down/note").await;

@@ -183,3 +183,13 @@ async fn endless_output_keeps_its_head_and_tail_in_whole_characters() {
         assert!(result.len() < 70_000);
     }
 }
+
+#[tokio::test]
+async fn a_background_command_that_a_reload_kills_is_reported() {
+    let (mut gw, sleeper) = (Gateway::start().await, Sleeper::new());
+    let id = session_id(&terminal(&gw, json!({"command": sleeper.to_string(), "background": true})).await);
+    let asked = gw.model.count();
+    gw.reconfigure(json!({"terminal": {"timeout": 7}})).await;
+    gw.until("the model hears of it", || gw.model.count() > asked && sleeper.count() == 0).await;
+    assert_has(gw.model.last().said(), &[&id, "killed unfinished"]);
+}

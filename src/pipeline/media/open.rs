@@ -6,7 +6,7 @@ use tokio::sync::Semaphore;
 
 use super::MediaParts;
 use super::trouble::Trouble;
-use crate::document::{self, Format, Unreadable};
+use crate::document::{Format, Queue, Unreadable};
 use crate::message::{Attachment, AttachmentKind, Caller, Image, Problem, Received, RemoteFile, safe_file_name};
 use crate::platform::DownloadError;
 use crate::task::Backoff;
@@ -145,25 +145,26 @@ impl Opener {
         sees_images: bool,
     ) -> Result<Contents, Trouble> {
         use AttachmentKind::*;
+        let queue = Queue::of(&self.parts.workspaces.profile_dir);
         match item.kind() {
             Photo | Sticker if !sees_images => Err(Trouble::NoVision),
-            Photo | Sticker => document::image(&bytes).await.map(Contents::Image).map_err(Trouble::Unreadable),
+            Photo | Sticker => queue.image(&bytes).await.map(Contents::Image).map_err(Trouble::Unreadable),
             Voice | Audio => match self.parts.studio.transcribe(caller, &safe_file_name(&file.name), bytes).await {
                 Ok(text) if text.is_empty() => Err(Trouble::Silence),
                 Ok(text) => Ok(Contents::Text(text)),
                 Err(error) => Err(Trouble::Transcription(Box::new(error))),
             },
-            File => document_in(file, &bytes).await,
+            File => document_in(&queue, file, &bytes).await,
             Video | Location | Contact | Poll | Other => Ok(Contents::Opaque),
         }
     }
 }
 
-async fn document_in(file: &RemoteFile, bytes: &[u8]) -> Result<Contents, Trouble> {
+async fn document_in(queue: &Queue, file: &RemoteFile, bytes: &[u8]) -> Result<Contents, Trouble> {
     // The name comes first, since Windows calls a CSV file `application/vnd.ms-excel`.
     let kind = if Format::of(&file.name).is_some() { &file.name } else { &file.media_type };
     let claims_text = Format::of(kind).is_some() || kind.starts_with("text/");
-    match document::read(bytes, kind, None).await {
+    match queue.read(bytes, kind, None).await {
         Err(Unreadable::NotADocument) if !claims_text => Ok(Contents::Opaque),
         read => read.map(Contents::Text).map_err(Trouble::Unreadable),
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::Fault;
 use super::client::Client;
 use crate::config::{ContainerSettings, Profile};
-use crate::sandbox::{Confinement, Place};
+use crate::sandbox::{Confinement, Place, Workspaces};
 
 pub const WORKSPACE: &str = "/workspace";
 
@@ -15,7 +15,7 @@ pub struct Containers {
     pub allows_network: bool,
     /// Spelled alike by all four programs.
     pub limits: Vec<String>,
-    scratch: PathBuf,
+    profile_dir: PathBuf,
 }
 
 /// Absolute paths on this machine.
@@ -38,7 +38,7 @@ impl Containers {
             client: Client::new(settings.program.clone().unwrap_or_else(|| terminal.backend.clone().into()), &needs),
             allows_network: settings.network.0,
             limits: if settings.limits.0 { limits.into() } else { Vec::new() },
-            scratch: profile.dir.join("container-tmp"),
+            profile_dir: profile.dir.clone(),
         }
     }
 
@@ -52,7 +52,8 @@ impl Containers {
     }
 
     pub async fn folders(&self, place: &Place) -> Result<Folders, Fault> {
-        let scratch = self.scratch.join(place.workspace.file_name().unwrap_or_default());
+        let name = Workspaces::lasting_name(&self.profile_dir, &place.audience)?;
+        let scratch = self.profile_dir.join("container-tmp").join(name);
         Ok(Folders { workspace: mountable(&place.workspace).await?, scratch: mountable(&scratch).await? })
     }
 }

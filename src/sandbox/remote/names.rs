@@ -8,17 +8,22 @@ use tokio::fs;
 
 use crate::config::Profile;
 use crate::message::Problem;
-use crate::sandbox::Place;
+use crate::sandbox::{Place, Workspaces};
 
 pub struct Names {
     profile: String,
+    profile_dir: PathBuf,
     /// Holds a random id, since two machines may use one account and call their profiles the same.
     id_file: PathBuf,
 }
 
 impl Names {
     pub fn of(profile: &Profile) -> Self {
-        Self { profile: profile.name.to_string(), id_file: profile.dir.join("backend.id") }
+        Self {
+            profile: profile.name.to_string(),
+            profile_dir: profile.dir.clone(),
+            id_file: profile.dir.join("backend.id"),
+        }
     }
 
     /// At most 53 lower-case letters, digits and hyphens. It is the same after a restart, and tells nobody's id.
@@ -26,8 +31,7 @@ impl Names {
         let id = self.id().await.map_err(|error| {
             Problem::new(format!("cannot use {}: {error}", self.id_file.display()), "let this user write there")
         })?;
-        // By workspace and not by audience, because the first owner inherits the local owner's.
-        let workspace = place.workspace.file_name().unwrap_or_default().display();
+        let workspace = Workspaces::lasting_name(&self.profile_dir, &place.audience)?;
         let hash = digest(&SHA256, format!("{id}/{}/{workspace}", self.profile).as_bytes());
         let hash: String = hash.as_ref().iter().take(12).map(|byte| format!("{byte:02x}")).collect();
         let profile: String = self.profile.chars().filter(char::is_ascii_alphanumeric).take(20).collect();

@@ -30,9 +30,18 @@ impl Files {
     }
 
     pub(super) async fn need_to_read(&self) -> Need {
+        self.need("reading", Need::Nothing).await
+    }
+
+    async fn need_to_write(&self) -> Need {
+        self.need("changing", Need::Sandbox).await
+    }
+
+    /// With no sandbox any path may lead anywhere, through a link if not by its words.
+    async fn need(&self, doing: &str, if_confined: Need) -> Need {
         match self.backend.confinement().await {
-            Confinement::Full | Confinement::FilesOnly(_) => Need::Nothing,
-            Confinement::None(_) => Need::Sandbox,
+            Confinement::Full | Confinement::FilesOnly(_) => if_confined,
+            Confinement::None(why) => Need::Tap(format!("{doing} files with no sandbox ({why})")),
         }
     }
 }

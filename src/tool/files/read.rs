@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::Files;
 use super::text::TextFile;
-use crate::document::{self, Format};
+use crate::document::{self, Decoded, Format, Queue};
 use crate::message::ToolSpec;
 use crate::message::text::excerpt;
 use crate::tool::{Context, Impact, Need, Output, Tool, ToolError, parse, spec};
@@ -49,12 +49,19 @@ impl Tool for ReadFile {
         let mut bytes = self.0.site(context)?.read(&path).await?;
         // CSV and HTML are shown as they are, since that is what `patch` has to match.
         if Format::of(&path).is_some_and(Format::is_binary) {
-            let text = document::read(&bytes, &path, None).await;
+            let text = Queue::of(&self.0.workspaces.profile_dir).read(&bytes, &path, None).await;
             bytes = text.map_err(|why| ToolError(format!("cannot read {path}: {why}")))?.replace('\0', "").into();
         }
         let (first, limit, room) = (offset.unwrap_or(1).max(1), limit.unwrap_or(USUAL_LINES).max(1), context.room);
-        let page =
-            tokio::task::spawn_blocking(move || page(&TextFile::decode(&path, &bytes)?.text, first, limit, room));
+        let page = tokio::task::spawn_blocking(move || {
+            let file = TextFile::decode(&path, &bytes)?;
+            if file.is_exact {
+                return page(&file.text, first, limit, room);
+            }
+            let Decoded { text, caveat } = document::decode(&bytes, "");
+            let caveat = caveat.map(|caveat| caveat + "\n").unwrap_or_default();
+            page(&text, first, limit, room.saturating_sub(caveat.len())).map(|page| caveat + &page)
+        });
         Ok(page.await??.into())
     }
 }

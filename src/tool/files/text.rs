@@ -9,7 +9,7 @@ pub struct TextFile {
     pub text: String,
     /// The encoding that the byte order mark names, if there is one.
     mark: Option<&'static Encoding>,
-    is_exact: bool,
+    pub is_exact: bool,
 }
 
 impl TextFile {

@@ -31,7 +31,8 @@ impl Tool for WriteFile {
     }
 
     async fn need(&self, arguments: &str, _: Context<'_>) -> Result<Need, ToolError> {
-        parse::<Arguments>(arguments).map(|_| Need::Sandbox)
+        parse::<Arguments>(arguments)?;
+        Ok(self.0.need_to_write().await)
     }
 
     async fn call(&self, arguments: &str, context: Context<'_>) -> Result<Output, ToolError> {

@@ -155,6 +155,7 @@ impl Terminal {
             mask: self.mask.clone(),
             input: input.into(),
             kill: self.sessions.kill_switch(),
+            is_abandoned: Default::default(),
             capture: Default::default(),
             denials: Default::default(),
             end,
@@ -163,7 +164,10 @@ impl Terminal {
         let (running, store) = (session.clone(), self.store.clone());
         let (lane, origin) = (context.lane.clone(), context.origin.clone());
         tokio::spawn(async move {
-            if running.run(output, control, lifetime).await && arguments.notify_on_complete != Some(false) {
+            let is_unheard = running.run(output, control, lifetime).await;
+            // Whoever wanted no report still believes that it runs.
+            let is_abandoned = *running.end.borrow() == Some(session::End::Abandoned);
+            if is_unheard && (is_abandoned || arguments.notify_on_complete != Some(false)) {
                 let inbound = origin.follow_up(wording::report(&running));
                 if let Err(error) = store.apply(vec![Change::Inject { lane, inbound }]).await {
                     tracing::warn!("the end of a background command went unreported: {error}");

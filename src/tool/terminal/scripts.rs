@@ -58,6 +58,7 @@ impl Scripts {
             mask: self.mask.clone(),
             input: None.into(),
             kill: Default::default(),
+            is_abandoned: Default::default(),
             capture: Default::default(),
             denials: Default::default(),
             end: watch::Sender::new(None),

@@ -1,6 +1,7 @@
 //! One command from its start to its end, whether or not a tool call is waiting for it.
 
 use std::pin::Pin;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -23,6 +24,8 @@ pub enum End {
     Exited(i32),
     TimedOut(Duration),
     Killed,
+    /// Killed because the tools that kept it are gone.
+    Abandoned,
     Lost(String),
 }
 
@@ -35,6 +38,8 @@ pub struct Session {
     pub mask: Mask,
     pub input: tokio::sync::Mutex<Option<Pin<Box<dyn AsyncWrite + Send>>>>,
     pub kill: CancellationToken,
+    /// Set before `kill` when nobody asked for the kill.
+    pub is_abandoned: AtomicBool,
     pub capture: Mutex<Capture>,
     pub denials: Mutex<Vec<String>>,
     pub end: watch::Sender<Option<End>>,
@@ -54,7 +59,9 @@ impl Session {
                 read = output.read(&mut chunk), if is_open => is_open = self.keep(read, &chunk),
                 code = control.wait() => break code.map_or_else(|SandboxError(why)| End::Lost(why), End::Exited),
                 () = &mut expiry => break End::TimedOut(lifetime),
-                () = self.kill.cancelled() => break End::Killed,
+                () = self.kill.cancelled() => {
+                    break if self.is_abandoned.load(Ordering::SeqCst) { End::Abandoned } else { End::Killed };
+                }
             }
         };
         *self.denials.lock() = control.denials();
@@ -97,6 +104,9 @@ impl Session {
                 format!("killed after {} s, by its `timeout` or terminal.max_seconds", after.as_secs_f64())
             }
             Some(End::Killed) => "killed".into(),
+            Some(End::Abandoned) => {
+                "killed unfinished, because talaria was stopped or its settings or secrets changed".into()
+            }
             Some(End::Lost(why)) => format!("lost: {why}"),
         }
     }

@@ -1,7 +1,9 @@
-//! The commands in the background. Each belongs to its audience, and all are killed when this is dropped.
+//! The commands in the background. Each belongs to its audience, and all are killed when this is dropped,
+//! which their chats are told.
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use parking_lot::Mutex;
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -53,6 +55,14 @@ impl Sessions {
             running => Err(ToolError(format!(
                 "the background is full, with {running} running, which is terminal.max_background. Kill one with the tool process."
             ))),
+        }
+    }
+}
+
+impl Drop for Sessions {
+    fn drop(&mut self) {
+        for session in self.by_audience.get_mut().values().flatten() {
+            session.is_abandoned.store(!session.kill.is_cancelled(), Ordering::SeqCst);
         }
     }
 }

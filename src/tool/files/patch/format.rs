@@ -35,10 +35,6 @@ pub enum Line {
 }
 
 impl Operation {
-    pub fn takes_a_file_away(&self) -> bool {
-        matches!(self.action, Action::Delete | Action::Update { move_to: Some(_), .. })
-    }
-
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         let destination = if let Action::Update { move_to, .. } = &self.action { move_to.as_deref() } else { None };
         [self.path.as_str()].into_iter().chain(destination)

@@ -14,7 +14,6 @@ use super::Files;
 use super::site::Site;
 use super::text::TextFile;
 use crate::message::ToolSpec;
-use crate::sandbox::Confinement;
 use crate::tool::{Context, Impact, Need, Output, Tool, ToolError, parse, spec};
 use format::{Action, Operation};
 use steps::Step;
@@ -129,15 +128,8 @@ impl Tool for Patch {
     }
 
     async fn need(&self, arguments: &str, _: Context<'_>) -> Result<Need, ToolError> {
-        let runs_commands = match Request::parse(arguments)? {
-            Request::Patch(operations) => operations.iter().any(Operation::takes_a_file_away),
-            Request::Replace { .. } => false,
-        };
-        Ok(if runs_commands && matches!(self.0.backend.confinement().await, Confinement::None(_)) {
-            Need::Tap("deleting or moving files with no sandbox".into())
-        } else {
-            Need::Sandbox
-        })
+        Request::parse(arguments)?;
+        Ok(self.0.need_to_write().await)
     }
 
     async fn call(&self, arguments: &str, context: Context<'_>) -> Result<Output, ToolError> {

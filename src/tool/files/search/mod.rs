@@ -32,13 +32,8 @@ impl Tool for SearchFiles {
     }
 
     async fn need(&self, arguments: &str, _: Context<'_>) -> Result<Need, ToolError> {
-        let query: Query = parse(arguments)?;
-        Ok(match self.0.need_to_read().await {
-            Need::Sandbox if !query.names_the_workspace() => {
-                Need::Tap("a search beyond the workspace, with no sandbox".into())
-            }
-            need => need,
-        })
+        parse::<Query>(arguments)?;
+        Ok(self.0.need_to_read().await)
     }
 
     async fn call(&self, arguments: &str, context: Context<'_>) -> Result<Output, ToolError> {
