@@ -28,6 +28,7 @@ CREATE INDEX inbox_turned_away ON inbox (id) WHERE fate IN ('refused', 'ignored'
 CREATE TABLE lanes (
     id           TEXT PRIMARY KEY,
     audience     TEXT NOT NULL,
+    last_sender  TEXT,
     recipient    TEXT NOT NULL,             -- JSON: how to write there unasked
     choice       TEXT NOT NULL DEFAULT '{}',-- JSON: what /model and /reasoning have set
     is_planning  INTEGER NOT NULL DEFAULT 0,
@@ -35,6 +36,7 @@ CREATE TABLE lanes (
     epoch        INTEGER NOT NULL DEFAULT 0 -- of the lease
 );
 CREATE INDEX lanes_by_audience ON lanes (audience);
+CREATE INDEX lanes_by_sender ON lanes (last_sender);
 
 CREATE TABLE conversations (
     id         INTEGER PRIMARY KEY,

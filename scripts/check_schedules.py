@@ -59,20 +59,35 @@ def ours(program: str, home: str, written: str, zone: str, start: datetime) -> l
     return [datetime.fromisoformat(line.split(" ", 1)[1]).astimezone(UTC) for line in printed.splitlines()]
 
 
+def by_the_minute(written: str, zone: ZoneInfo, start: datetime, end: datetime) -> list[datetime]:
+    """Settles a disagreement by trying each minute. cronsim, kept away from zones, says which clock times match."""
+    wall = [(start + timedelta(minutes=n)).astimezone(zone) for n in range(int((end - start).total_seconds()) // 60 + 1)]
+    naive = [time.replace(tzinfo=None) for time in wall]
+    matching = set(itertools.takewhile(lambda time: time <= max(naive), CronSim(written, min(naive) - timedelta(minutes=1))))
+    is_fixed, runs = not any(part.startswith("*") for part in written.split()[:2]), []
+    for before, time, aware in zip(naive, naive[1:], wall[1:]):
+        jumped_over = [before + timedelta(minutes=n) for n in range(1, int((time - before).total_seconds()) // 60)]
+        if (time in matching and not (is_fixed and aware.fold)) or (is_fixed and matching.intersection(jumped_over)):
+            runs.append(aware.astimezone(UTC))
+    return runs
+
+
 def main(program: str, cases: int) -> int:
-    rng, days, differences = random.Random(7), {zone: changeovers(ZoneInfo(zone)) for zone in ZONES}, 0
+    rng, days, settled, wrong = random.Random(7), {zone: changeovers(ZoneInfo(zone)) for zone in ZONES}, 0, 0
     with tempfile.TemporaryDirectory() as home:
         for _ in range(cases):
             written, zone = expression(rng), rng.choice(ZONES)
             start = rng.choice(days[zone]) - timedelta(minutes=rng.randint(-90, rng.choice([180, 3000])))
             expected, got = theirs(written, start.astimezone(ZoneInfo(zone))), ours(program, home, written, zone, start)
-            if expected != got:
-                differences += 1
-                at = next(pair for pair in itertools.zip_longest(expected, got) if pair[0] != pair[1])
-                shown = [run and run.astimezone(ZoneInfo(zone)).isoformat() for run in at]
-                print(f"{written!r} in {zone} from {start.isoformat()}: cronsim {shown[0]}, talaria {shown[1]}")
-    print(f"{cases - differences} of {cases} agree on their next {RUNS} runs")
-    return 1 if differences else 0
+            if expected == got:
+                continue
+            is_right = bool(got) and by_the_minute(written, ZoneInfo(zone), start, got[-1]) == got
+            settled, wrong = settled + is_right, wrong + (not is_right)
+            at = next(pair for pair in itertools.zip_longest(expected, got) if pair[0] != pair[1])
+            shown = [run and run.astimezone(ZoneInfo(zone)).isoformat() for run in at]
+            print(f"{'' if is_right else 'WRONG '}{written!r}, {zone}, {start}: cronsim {shown[0]}, ours {shown[1]}")
+    print(f"{cases - settled - wrong} of {cases} agree. Trying each minute bears out talaria in {settled}, not in {wrong}.")
+    return 1 if wrong else 0
 
 
 if __name__ == "__main__":

@@ -26,7 +26,8 @@ pub async fn run() {
     row("due to started, p99, ms", percentile(&mut delays, 99));
 
     let due = copy(&gw, "many", 1000, 3000, 0).await;
-    let posted = "SELECT COUNT(*) FROM inbox WHERE event_key > 'job:many' AND event_key < 'job:manz' AND platform = 'telegram' AND account = '' AND fate = 'answered'";
+    let posted = "SELECT COUNT(*) FROM inbox WHERE event_key > 'job:many' AND event_key < 'job:manz' 
+        AND platform = 'telegram' AND account = '' AND fate = 'answered'";
     while gw.count(posted) < 1000 {
         sleep(Duration::from_millis(20)).await;
     }
@@ -54,12 +55,13 @@ async fn copy(gw: &Gateway, name: &str, count: u32, after: i64, apart: i64) -> i
     first
 }
 
-async fn delays(gw: &Gateway, name: &str, count: usize) -> Vec<f64> {
+async fn delays(gw: &Gateway, name: &str, count: usize) -> Vec<Duration> {
     let select =
         format!("SELECT received_at - due FROM runs JOIN inbox ON inbox.id = message WHERE job LIKE '{name}%'");
     let database = gw.database();
     let mut rows = database.prepare(&select).unwrap();
-    let delays: Vec<f64> = rows.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect();
+    let delays = rows.query_map([], |row| row.get::<_, u32>(0)).unwrap();
+    let delays: Vec<_> = delays.map(|delay| Duration::from_millis(delay.unwrap().into())).collect();
     assert_eq!(delays.len(), count);
     delays
 }

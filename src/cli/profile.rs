@@ -81,7 +81,9 @@ pub async fn run(home: &Home, command: Command) -> Result<ExitCode, Problem> {
         }
         Command::Pause { name } => {
             pause(&other_than_default(home, &name)?).await?;
-            print(format!("{name} is paused. Telegram keeps its messages for a day."));
+            print(format!(
+                "{name} is paused. Telegram keeps messages to its own bot for a day; those that another profile's bot takes for it fail."
+            ));
         }
         Command::Resume { name } => {
             resume(&home.existing(&name)?)?;

@@ -10,17 +10,17 @@ use super::values::{one_of, text_values};
 
 text_values!(IfMissed, Signature);
 
-/// In an edit, what is left out stays as it is, and what is empty is cleared.
+// In an edit, what is left out stays as it is, and what is empty is cleared. Doc comments here reach the model.
 #[derive(Clone, Debug, Default, Hash, Deserialize, JsonSchema)]
 pub struct JobDraft {
     pub name: Option<String>,
-    /// 2h, tomorrow 8am, every weekday at 9, every 30m, or cron
+    /// 2h, tomorrow 8am, every weekday at 9, or cron
     pub schedule: Option<String>,
-    /// Sent as it is, free. Best for reminders.
+    /// Sent as is; best for reminders
     pub message: Option<String>,
-    /// Self-contained task for you. {previous} is the last result.
+    /// Self-contained task; {previous} is its last result
     pub prompt: Option<String>,
-    /// Shell. Its output is sent, or if new goes to prompt.
+    /// Shell; output is sent, or if new goes to prompt
     pub script: Option<String>,
     pub skills: Option<IdList>,
     pub model: Option<String>,

@@ -84,8 +84,9 @@ impl Approvals {
 
     async fn ask(&self, question: Decision, granted: Clearance, petition: &Petition<'_>) -> store::Result<Clearance> {
         let (caller, origin) = (petition.context.caller, petition.context.origin);
-        // A job from the config or the command line may write to a chat that has no owner in it.
-        let is_from_afar = origin.run().is_some() && origin.sender.kind == SenderKind::Local;
+        // No owner reads along when another profile asks, and maybe none where a job from this machine writes.
+        let is_from_afar = origin.sender.kind == SenderKind::Profile
+            || (origin.run().is_some() && origin.sender.kind == SenderKind::Local);
         let is_owner_here = !is_from_afar && (caller.role == Role::Owner || caller.setting == ChatKind::Group);
         let Some(to) = (if is_owner_here { Some(origin.recipient()) } else { self.owners.private_chat().await }) else {
             return Ok(Clearance::Denied("this call needs an owner's approval, and no owner can be reached.".into()));

@@ -37,17 +37,21 @@ impl Owners {
             name: "the owner".into(),
             role: Role::Owner,
             setting: ChatKind::Private,
+            places: Vec::new(),
             overrides: Default::default(),
         }
     }
 
     /// Who sent a message, as of now. `chat` is the first id that its chat had.
-    pub fn caller(&self, Inbound { chat: Chat { platform, kind, .. }, sender, .. }: &Inbound, chat: &ChatId) -> Caller {
+    pub fn caller(&self, inbound: &Inbound, chat: &ChatId) -> Caller {
+        let Inbound { chat: Chat { platform, kind, id }, sender, thread, .. } = inbound;
+        let names = |id| [LaneId::at(platform, id, None), LaneId::at(platform, id, thread.as_ref())];
+        let places = [names(id), names(chat)].concat();
         if sender.kind == SenderKind::Local {
             // A job from this machine works among the notes and files of the chat that it writes to.
             let is_an_owners = self.people.read().contains(&PersonId::on(platform, &UserId::new(chat)));
             let is_shared = platform.as_str() != terminal::NAME && !is_an_owners;
-            return Caller { setting: if is_shared { ChatKind::Group } else { *kind }, ..self.local() };
+            return Caller { setting: if is_shared { ChatKind::Group } else { *kind }, places, ..self.local() };
         }
         let person = PersonId::on(platform, &sender.id);
         let is_owner = sender.kind == SenderKind::Person && self.people.read().contains(&person);
@@ -61,6 +65,7 @@ impl Owners {
             role: if is_owner { Role::Owner } else { Role::Member },
             audience,
             setting: *kind,
+            places,
             overrides: Default::default(),
         }
     }
@@ -104,10 +109,7 @@ impl OwnerContact for Owners {
     async fn private_chat(&self) -> Option<Recipient> {
         let people = self.people.read().clone();
         for person in people {
-            let places = self.store.places_of(&Audience::person(&person)).await.ok()?;
-            let on_their_platform =
-                |place: &Recipient| person.as_str().split(':').next() == Some(place.chat.platform.as_str());
-            if let Some(place) = places.into_iter().find(on_their_platform) {
+            if let Some(place) = self.store.private_chat_of(&person).await.ok()? {
                 return Some(place);
             }
         }

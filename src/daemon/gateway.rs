@@ -65,6 +65,13 @@ impl Gateway {
     pub async fn at_terminal(profile: &Profile, parts: &Parts, terminal: Arc<Terminal>) -> Result<Arc<Self>, Problem> {
         let gateway = Self::open(profile, parts).await?;
         gateway.outbox.set_channel(&PlatformName::new(terminal::NAME), Some(Arc::new(Channel::new(terminal))));
+        let (mut news, dir) = (gateway.store.watch_jobs(), profile.dir.clone());
+        // Only the daemon runs jobs.
+        tokio::spawn(async move {
+            while news.changed().await.is_ok() {
+                doorbell::ring(&dir);
+            }
+        });
         gateway.clone().resume(|chat| gateway.outbox.serves(chat)).await
     }
 

@@ -1,10 +1,10 @@
 //! Checks the tools, people and chats that the config's rules name. A mistyped deny rule would forbid nothing.
 
 use super::Parts;
-use crate::config::{Profile, Rule};
+use crate::config::{IdList, Profile, Rule};
 use crate::conversation::command;
-use crate::message::Problem;
 use crate::message::text::nearest;
+use crate::message::{ChatKind, Problem};
 use crate::platform::KINDS;
 use crate::tool::Toolbox;
 
@@ -58,14 +58,21 @@ fn check_rule(rule: &Rule, kind: &str, tools: &Toolbox) -> Result<(), String> {
     if rule.tool.0.is_empty() || [&rule.person, &rule.chat].into_iter().flatten().any(|ids| ids.0.is_empty()) {
         return Err("a rule has a key with nothing after it".into());
     }
-    let names_its_platform = |id: &&String| {
-        id.split_once(':')
-            .is_some_and(|(platform, _)| KINDS.iter().any(|kind| kind.name.eq_ignore_ascii_case(platform)))
-    };
-    let unplaced =
-        [&rule.person, &rule.chat].into_iter().flatten().flat_map(|ids| &ids.0).find(|id| !names_its_platform(id));
-    unplaced
-        .map_or(Ok(()), |id| Err(format!("`{id}` does not name its platform; write it as \"{}:{id}\"", KINDS[0].name)))
+    let ids = |list: &Option<IdList>| list.iter().flat_map(|ids| ids.0.clone()).collect::<Vec<_>>();
+    ids(&rule.person).iter().try_for_each(|person| Parts::owner(person).map(drop))?;
+    ids(&rule.chat).iter().try_for_each(|chat| check_chat(chat))
+}
+
+/// `platform:chat`, or `platform:chat:topic`.
+fn check_chat(written: &str) -> Result<(), String> {
+    let mut parts = written.split(':');
+    let (platform, id) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+    let kind = KINDS.iter().find(|kind| kind.name.eq_ignore_ascii_case(platform));
+    let kind = kind.ok_or_else(|| {
+        format!("`{written}` does not name its platform; write it as \"{}:{written}\"", KINDS[0].name)
+    })?;
+    let checked = (kind.check_id)(id, ChatKind::Group).or_else(|_| (kind.check_id)(id, ChatKind::Private));
+    checked.map_err(|fault| format!("`{written}`: {fault}"))
 }
 
 fn is_among<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Result<(), String> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::Gateway;
 use crate::store::Result;
@@ -14,9 +14,17 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(20);
 /// While a run is open. It can end in many places, and the store is where they all show.
 const REVIEW_EVERY: Duration = Duration::from_millis(500);
 
+/// A smaller step back repeats no run.
+const CLOCK_WAS_WRONG_BEYOND: SignedDuration = SignedDuration::from_hours(3);
+
 pub async fn keep_time(gateway: Arc<Gateway>) {
-    let mut news = gateway.store.watch_jobs();
+    let (mut news, mut last_seen) = (gateway.store.watch_jobs(), Timestamp::now());
     loop {
+        let now = Timestamp::now();
+        if std::mem::replace(&mut last_seen, now).duration_since(now) > CLOCK_WAS_WRONG_BEYOND {
+            let jobs = gateway.setup().jobs.clone();
+            persist(|| jobs.realign(now)).await;
+        }
         news.mark_unchanged();
         let pause = persist(|| step(&gateway)).await;
         if !pause.is_zero() {

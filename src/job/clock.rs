@@ -4,13 +4,22 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{Jobs, schedule};
 use crate::message::{Job, Received};
-use crate::store::{Cause, Firing, Result};
+use crate::store::{Cause, Change, Firing, Result};
 
 const LATE_AFTER: SignedDuration = SignedDuration::from_secs(60);
 /// Keeps one transaction short, so that chats are served in between.
 const AT_ONCE: u32 = 250;
 
 impl Jobs {
+    /// For a clock that was far ahead and has been put right: what ran meanwhile has its next run far ahead too.
+    pub async fn realign(&self, now: Timestamp) -> Result<()> {
+        let sooner = |job: Job| {
+            let next_run = schedule::next(&job.plan.schedule, now, &job.plan.zone());
+            (next_run.is_some() && next_run < job.next_run).then(|| Change::SaveJob(Job { next_run, ..job }.into()))
+        };
+        self.store.apply(self.store.jobs(None).await?.into_iter().filter_map(sooner).collect()).await
+    }
+
     /// Stores a run for jobs that are due at `now`, and returns those runs for the pipeline. It may leave some due.
     pub async fn tick(&self, now: Timestamp) -> Result<Vec<Received>> {
         let due = self.store.due_jobs(now, AT_ONCE).await?.into_iter().filter_map(|job| firing(&job, now));

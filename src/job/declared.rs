@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::{Author, JobError, Jobs, schedule};
-use crate::config::{JobDraft, Profile, WebhookSettings, Zone};
+use crate::config::{JobDraft, Profile, Signature, WebhookSettings, Zone};
 use crate::message::*;
 use crate::store::Change;
 
@@ -21,6 +21,9 @@ pub struct Declared {
 
 impl Jobs {
     pub fn declared_in(&self, Profile { settings, file, .. }: &Profile) -> Result<Vec<Declared>, Problem> {
+        if settings.webhooks.iter().any(|hook| !hook.events.0.is_empty() && hook.signature != Signature::GitHub) {
+            return Err(file.blame(&["webhooks"], "`events` goes only with `signature: github`; remove it"));
+        }
         let jobs = settings.jobs.iter().map(|draft| ("jobs", draft.clone(), None));
         let webhooks = settings.webhooks.iter().map(|hook| ("webhooks", draft_of(hook), Some(hook.tools.0.clone())));
         let mut all: Vec<Declared> = Vec::new();

@@ -80,14 +80,13 @@ impl Jobs {
         }
     }
 
-    /// Those of the author's audience. At this machine, all.
     pub async fn visible(&self, author: &Author) -> Result<Vec<Job>, JobError> {
-        Ok(self.store.jobs(author.place.as_ref().map(|_| author.caller.audience.clone())).await?)
+        Ok(self.store.jobs((!author.is_operator).then(|| author.caller.audience.clone())).await?)
     }
 
     pub async fn find(&self, which: &str, author: &Author) -> Result<Job, JobError> {
         let which = which.trim().trim_matches(['"', '“', '”']).to_lowercase();
-        let is_visible = |job: &Job| author.place.is_none() || job.audience == author.caller.audience;
+        let is_visible = |job: &Job| author.is_operator || job.audience == author.caller.audience;
         if let Some(job) = self.store.job(&JobId::new(&which)).await?.filter(is_visible) {
             return Ok(job);
         }

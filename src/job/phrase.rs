@@ -18,7 +18,11 @@ struct Phrase {
     repeats: bool,
     is_daily: bool,
     is_monthly: bool,
+    is_morning: bool,
     is_past_noon: bool,
+    is_night: bool,
+    says_midnight: bool,
+    says_next: bool,
     days_ahead: Option<i8>,
     /// Sunday is 0.
     weekdays: Vec<i8>,
@@ -31,13 +35,14 @@ struct Phrase {
 
 /// `text` is in lower case.
 pub fn read(text: &str, now: &ZonedDateTime) -> Reading {
-    let text = text.replace("a.m", "am").replace("p.m", "pm").replace(" am", "am").replace(" pm", "pm");
-    let words: Vec<&str> = text.split([' ', ',']).map(|word| word.trim_end_matches('.')).collect();
+    let text =
+        text.replace("a.m", "am").replace("p.m", "pm").replace(" am", "am").replace(" pm", "pm").replace(',', " and ");
+    let words: Vec<&str> = text.split(' ').map(|word| word.trim_end_matches('.')).collect();
     let words: Vec<&str> = words.into_iter().flat_map(date_and_time).filter(|word| !word.is_empty()).collect();
     let mut phrase = Phrase::default();
     for (at, word) in words.iter().enumerate() {
-        let is_month = |at: Option<usize>| at.and_then(|at| words.get(at)).is_some_and(|word| month(word).is_some());
-        phrase.take(word, is_month(at.checked_sub(1)) || is_month(Some(at + 1)))?;
+        let (before, after) = (words.get(..at)?, words.get(at + 1).copied());
+        phrase.take(word, before, after)?;
     }
     let names_a_day =
         phrase.is_daily || phrase.days_ahead.is_some() || phrase.day.is_some() || !phrase.weekdays.is_empty();
@@ -69,14 +74,26 @@ fn weekday(word: &str) -> Option<i8> {
 
 impl Phrase {
     /// None for a word that has no place in a schedule.
-    fn take(&mut self, word: &str, is_beside_month: bool) -> Option<()> {
+    fn take(&mut self, word: &str, before: &[&str], after: Option<&str>) -> Option<()> {
+        let last = before.last().copied().unwrap_or_default();
+        let is_beside_month = [Some(last), after].into_iter().flatten().any(|word| month(word).is_some());
+        // After the time, `sun` and `may` more likely begin the reminder's text.
+        let is_text =
+            !self.times.is_empty() && !FILLERS.contains(&last) && ["sun", "sat", "wed", "may", "mar"].contains(&word);
+        let may_be_a_time =
+            self.times.is_empty() || (self.repeats && before.ends_with(&["and"]) | before.ends_with(&["and", "at"]));
+        self.says_next |= word == "next";
+        self.says_midnight |= word == "midnight";
         let ordinal = ["st", "nd", "rd", "th"].iter().find_map(|ending| word.strip_suffix(ending)?.parse().ok());
         self.repeats |= word.ends_with("days") || ["daily", "weekly", "monthly", "weekends"].contains(&word);
         match word {
             _ if FILLERS.contains(&word) => {}
+            _ if is_text => return None,
             "every" | "each" => self.repeats = true,
-            "day" | "daily" | "morning" => self.is_daily = true,
-            "afternoon" | "evening" | "tonight" => (self.is_daily, self.is_past_noon) = (true, true),
+            "day" | "daily" => self.is_daily = true,
+            "morning" => (self.is_daily, self.is_morning) = (true, true),
+            "afternoon" | "evening" => (self.is_daily, self.is_past_noon) = (true, true),
+            "night" | "tonight" => (self.is_daily, self.is_night) = (true, true),
             "week" | "weekly" if self.repeats => {}
             "month" | "monthly" if self.repeats => self.is_monthly = true,
             "weekday" | "weekdays" => self.weekdays.extend(1..=5),
@@ -89,7 +106,12 @@ impl Phrase {
             _ if self.month.is_some() && word.len() == 4 && word.parse::<i16>().is_ok() => {
                 self.year = word.parse().ok()
             }
-            _ => return self.take_weekdays(word).or_else(|| self.take_date(word)).or_else(|| self.take_time(word)),
+            _ => {
+                return self
+                    .take_weekdays(word)
+                    .or_else(|| self.take_date(word))
+                    .or_else(|| may_be_a_time.then(|| self.take_time(word))?);
+            }
         }
         Some(())
     }
@@ -143,17 +165,31 @@ impl Phrase {
         if Time::new(hour, minute, second, 0).is_err() || (half == Some(0) && hour > 12) {
             self.doubt = Some(format!("`{word}` is no time of day"));
         }
-        // Only a repeating schedule has several times, so in `tomorrow 8am 3 eggs` the rest begins at the 3.
-        (self.repeats || self.times.is_empty())
-            .then(|| self.times.push((half.map_or(hour, |half| hour % 12 + half), minute, second)))
+        self.times.push((half.map_or(hour, |half| hour % 12 + half), minute, second));
+        Some(())
     }
 
     fn schedule(mut self, now: &ZonedDateTime) -> Result<Schedule, JobError> {
         if let Some(doubt) = self.doubt.take() {
             return Err(doubt.into());
         }
-        for (hour, ..) in self.times.iter_mut().filter(|(hour, ..)| self.is_past_noon && (1..12).contains(hour)) {
-            *hour += 12;
+        let names_a_date = self.day.is_some() || self.days_ahead.is_some() || !self.weekdays.is_empty();
+        for (hour, ..) in &mut self.times {
+            *hour = match *hour {
+                _ if self.is_morning && (self.is_past_noon || self.is_night) => {
+                    return Err("write each time with am or pm".into());
+                }
+                0..5 | 12 if names_a_date && (self.is_night || self.says_midnight) => {
+                    return Err(
+                        "that may be the night before or after; write the date with 23:59, or with a time such as 0:00"
+                            .into(),
+                    );
+                }
+                12 if self.is_night => 0,
+                5..12 if self.is_night => *hour + 12,
+                1..12 if self.is_past_noon => *hour + 12,
+                hour => hour,
+            };
         }
         let &(hour, minute, second) = self.times.first().ok_or("say at what time of day, as in: tomorrow at 9")?;
         if self.repeats {
@@ -174,6 +210,9 @@ impl Phrase {
                 Err("times with different minutes need a job each".into())
             }
             _ if self.year.is_some() || self.days_ahead.is_some() => Err("that names one date and also repeats".into()),
+            (Some(_), _) if self.is_daily && !self.is_monthly && self.month.is_none() => {
+                Err("for every few days, write an interval such as: every 48h".into())
+            }
             (None, _) if self.is_monthly => Err("say on which day, as in: every month on the 1st at 9".into()),
             (None, []) if !self.is_daily => Err("say on which days, as in: every Monday at 9".into()),
             (Some(_), [_, ..]) => Err("write that in cron, where `0 9 * * MON#2` is a month's second Monday".into()),
@@ -200,11 +239,30 @@ impl Phrase {
             (None, Some(days)) => now.date().checked_add(days.days()).ok().filter(fits).and_then(at),
             (None, None) => {
                 let year_ahead = now.date().series(1.day()).take(367);
-                year_ahead.filter(fits).filter_map(at).find(|time| *time > now.timestamp())
+                year_ahead
+                    .skip((self.says_next && !self.weekdays.is_empty()).into())
+                    .filter(fits)
+                    .filter_map(at)
+                    .find(|time| *time > now.timestamp())
             }
         };
         found
             .map(Schedule::Once)
             .ok_or_else(|| "there is no such date; check the day, and the weekday if you gave one".into())
+    }
+}
+
+/// Whether a text begins with words that would have changed the schedule before it.
+pub fn qualifies(text: &str) -> bool {
+    let mut words = text.split_whitespace();
+    let (first, second) = (words.next().unwrap_or_default(), words.next().unwrap_or_default().to_lowercase());
+    let is_capitals = (2..=4).contains(&first.len()) && first.chars().all(|c| c.is_ascii_uppercase());
+    let is_zone = (is_capitals && first.ends_with('T'))
+        || first.starts_with("UTC")
+        || (first.contains('/') && jiff::tz::TimeZone::get(first).is_ok());
+    match first.to_lowercase().as_str() {
+        "except" | "until" | "till" | "starting" => true,
+        "at" => Phrase::default().take_time(&second).is_some(),
+        _ => is_zone,
     }
 }

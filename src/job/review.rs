@@ -44,12 +44,13 @@ impl Jobs {
         pauses: bool,
     ) -> Result<Option<Outgoing>> {
         let is_for_owner = *fate == Fate::Refused || job.plan.sender.kind == SenderKind::Local;
-        let in_private = self.store.places_of(&Audience::person(&job.creator)).await?;
+        let in_private = self.store.private_chat_of(&job.creator).await?;
         let (to, why) = match (is_for_owner, stage.as_str()) {
             (true, _) => (self.owners.private_chat().await, problem.to_string()),
             (false, "delivery") => {
                 let is_reachable = |place: &Recipient| job.plan.recipients().iter().all(|to| to.chat != place.chat);
-                (in_private.into_iter().find(is_reachable), "I could not deliver its result.".into())
+                let places = [in_private, Some(job.plan.origin.clone()), self.owners.private_chat().await];
+                (places.into_iter().flatten().find(is_reachable), "I could not deliver its result.".into())
             }
             (false, _) => (Some(job.plan.origin.clone()), excuse.clone().unwrap_or_else(|| "Something broke.".into())),
         };

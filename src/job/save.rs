@@ -20,26 +20,28 @@ const RUNS_LOOKED_AT: usize = 200;
 pub struct Author {
     pub caller: Caller,
     pub sender: Sender,
-    /// None outside a chat. A job then belongs to the first chat that it writes to.
+    /// None where no result could be sent later.
     pub place: Option<Recipient>,
+    /// At the config or the command line, with no model between. All jobs are visible there, and a new one belongs to
+    /// the first chat that it writes to.
+    pub is_operator: bool,
 }
 
 impl Author {
     pub fn in_chat(caller: &Caller, origin: &Inbound) -> Self {
         let place = (origin.chat.platform.as_str() != terminal::NAME)
             .then(|| Recipient { reply_to: None, ..origin.recipient() });
-        Self { caller: caller.clone(), sender: origin.sender.clone(), place }
+        Self { caller: caller.clone(), sender: origin.sender.clone(), place, is_operator: false }
     }
 
-    /// Whoever has the config and the command line.
     pub fn local(caller: Caller) -> Self {
         let sender = Sender { id: UserId::new(terminal::SENDER), name: caller.name.clone(), kind: SenderKind::Local };
-        Self { caller, sender, place: None }
+        Self { caller, sender, place: None, is_operator: true }
     }
 }
 
 impl Jobs {
-    /// With `earlier`, the draft is an edit, and the job becomes the author's.
+    /// With `earlier`, the draft is an edit. One that changes what the job does makes it the author's.
     pub async fn compose(
         &self,
         draft: &JobDraft,
@@ -55,11 +57,24 @@ impl Jobs {
         };
         let schedule = match (&draft.schedule, old) {
             (Some(written), _) => schedule::parse(written, &now.to_zoned_datetime(zone.clone()))?,
+            (None, Some(Plan { schedule: Schedule::Once(_), .. })) if draft.timezone.is_some() => {
+                return Err("give the `schedule` again with the new time zone".into());
+            }
             (None, Some(old)) => old.schedule.clone(),
             (None, None) => return Err("a job needs a `schedule`".into()),
         };
         let mut job = self.assemble(draft, earlier.as_ref(), author, schedule).await?;
         job.plan.zone = zone.iana_name().map(str::to_owned);
+        // An owner who only moves or renames a member's job has not read it, and must not lend it their rights.
+        if let Some(earlier) = earlier.filter(|earlier| earlier.plan.task == job.plan.task && draft.to.is_none()) {
+            let Plan { sender, origin, is_approved, .. } = earlier.plan;
+            job = Job {
+                creator: earlier.creator,
+                audience: earlier.audience,
+                plan: Plan { sender, origin, is_approved, ..job.plan },
+                ..job
+            };
+        }
         let keeps_its_time = draft.schedule.is_none() && (draft.timezone.is_none() || job.next_run.is_none());
         if !keeps_its_time && !job.is_paused {
             job.next_run = schedule::first(&job.plan.schedule, now, &zone);
@@ -88,11 +103,14 @@ impl Jobs {
             None => old.map(|old| old.targets.clone()).unwrap_or_default(),
         };
         let (origin, audience) = match (earlier, &author.place, targets.first()) {
-            // An edit must not carry one audience's notes and files to another without a tap.
-            (_, None, Some(first)) if draft.to.is_some() => (first.clone(), self.audience_at(first).await?),
-            (Some(job), ..) => (job.plan.origin.clone(), job.audience.clone()),
-            (None, Some(place), _) => (place.clone(), author.caller.audience.clone()),
-            (None, None, _) => (self.owners_chat(&author.caller.person).await?, author.caller.audience.clone()),
+            (_, _, Some(first)) if author.is_operator && draft.to.is_some() => {
+                (first.clone(), self.audience_at(first).await?)
+            }
+            (Some(job), place, _) if place.as_ref().is_none_or(|place| place.chat.kind == ChatKind::Group) => {
+                (job.plan.origin.clone(), job.audience.clone())
+            }
+            (_, Some(place), _) => (place.clone(), author.caller.audience.clone()),
+            (_, None, _) => (self.owners_chat(&author.caller.person).await?, author.caller.audience.clone()),
         };
         let names = [
             draft.name.as_ref(),

@@ -27,9 +27,14 @@ pub fn split<'a>(text: &'a str, now: &ZonedDateTime) -> Result<(&'a str, &'a str
         text.match_indices(char::is_whitespace).map(|(at, _)| at).take_while(|at| *at <= LONGEST_WRITTEN).collect();
     let mut splits = [text.len()].into_iter().chain(gaps.into_iter().rev()).filter_map(|at| text.split_at_checked(at));
     let found = splits.find(|(when, _)| read(when, now).is_some() && !phrase::dangles(when));
-    found
-        .map(|(when, rest)| (when, rest.trim()))
-        .ok_or_else(|| format!("that does not begin with a time; {FORMS}").into())
+    match found.map(|(when, rest)| (when, rest.trim())) {
+        None => Err(format!("that does not begin with a time; {FORMS}").into()),
+        Some((when, rest)) if phrase::qualifies(rest) => Err(format!(
+            "I understand `{when}` but not the words after it; if they are the text, put it in quotation marks"
+        )
+        .into()),
+        Some(split) => Ok(split),
+    }
 }
 
 pub(super) fn unreadable(written: &str) -> JobError {
@@ -97,8 +102,12 @@ fn interval(span: Span, now: &ZonedDateTime) -> Result<Schedule, JobError> {
 }
 
 fn cron(expression: &str) -> Result<Cron, JobError> {
+    // As in Vixie cron, it is a field's first character that decides how days combine and what a changeover does.
+    let starred: Vec<bool> = expression.split(' ').map(|field| field.starts_with('*') || field == "@hourly").collect();
+    let has_a_star = |fields: [usize; 2]| fields.iter().any(|field| starred.get(*field) == Some(&true));
     let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).sloppy_ranges(true);
-    let parsed = parser.fixed_time_rule(FixedTimeRule::NoWildcard).build().parse(expression);
+    let rule = if has_a_star([0, 1]) { FixedTimeRule::NoWildcard } else { FixedTimeRule::All };
+    let parsed = parser.fixed_time_rule(rule).dom_and_dow(has_a_star([2, 4])).build().parse(expression);
     parsed.map_err(|error| format!("`{expression}` is not a cron expression ({error})").into())
 }
 

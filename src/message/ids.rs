@@ -131,6 +131,8 @@ pub struct Caller {
     pub role: Role,
     pub audience: Audience,
     pub setting: ChatKind,
+    /// Each name that the chat and its topic go by, before a move and after.
+    pub places: Vec<LaneId>,
     pub overrides: std::sync::Arc<Overrides>,
 }
 

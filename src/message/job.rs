@@ -20,7 +20,7 @@ pub struct Job {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan {
     pub name: String,
-    /// Whoever saved it last. Each run comes in as a message from them, and so with the rights that they have then.
+    /// Whoever last said what it does. Each run comes in as a message from them, and so with the rights that they have then.
     pub sender: Sender,
     pub origin: Recipient,
     /// Where results go, if not to `origin`.
@@ -48,7 +48,7 @@ pub enum Schedule {
 }
 
 /// A message, or else a prompt, a script or both.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Task {
     pub message: Option<String>,
     pub prompt: Option<String>,

@@ -53,7 +53,11 @@ impl Stage for Access {
             if let Some(refusal) =
                 self.refusal(settings, Visitor { message: &message, caller: &caller, ids, policy }).await?
             {
-                return Ok(Flow::End(refusal));
+                return Ok(match body {
+                    // Who may write to the other profile is for its lists to say, so ours are not the cause.
+                    Body::Misrouted { problem, .. } => Verdict::failed("route", problem.clone()).into(),
+                    _ => Flow::End(refusal),
+                });
             }
             caller.overrides = super::overrides(&self.policies, chat, &caller.audience);
         } else if !matches!(sender.kind, SenderKind::Local | SenderKind::Profile) {

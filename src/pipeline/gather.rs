@@ -7,7 +7,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::stage::{Flow, Stage};
 use crate::conversation::{Owners, Work, command, followers};
-use crate::message::{Caller, Received};
+use crate::message::{Caller, ChatKind, Received};
 use crate::store::{Claim, Result, Store};
 
 const NEXT_PIECE_WITHIN: Duration = Duration::from_secs(2);
@@ -32,10 +32,12 @@ impl Stage for Gather {
     async fn run(&self, Work { claim, mut wakeups }: Work) -> Result<Flow<Gathered>> {
         let head = &claim.head.message;
         // The role is looked up now, since it may have changed while the message waited.
+        let chat = &head.inbound.chat;
+        let first_id = if chat.kind == ChatKind::Group { self.store.first_id(chat).await? } else { chat.id.clone() };
         let caller = Caller {
             audience: claim.audience.clone(),
-            overrides: super::overrides(&self.policies, &head.inbound.chat, &claim.audience),
-            ..self.owners.caller(&head.inbound, &head.inbound.chat.id)
+            overrides: super::overrides(&self.policies, chat, &claim.audience),
+            ..self.owners.caller(&head.inbound, &first_id)
         };
         let (mut messages, mut deadline) = (Vec::new(), Instant::now());
         while claim.head.turn.is_none() && head.content().is_some() && command::of(head).is_none() {

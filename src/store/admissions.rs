@@ -123,6 +123,12 @@ pub fn link(sql: &Sql, joining: &PersonId, first: &PersonId) -> Result<usize> {
     sql.run(&format!("DELETE FROM link_offers WHERE person IN ({accounts})"), params![first])
 }
 
+/// An account that leaves takes its private jobs along, which would otherwise go on reading what it has left.
 pub fn unlink(sql: &Sql, person: &PersonId) -> Result<usize> {
+    sql.run(
+        "UPDATE jobs SET audience = 'person:' || creator, result = NULL WHERE audience LIKE 'person:%'
+         AND creator IN (SELECT person FROM links WHERE person = $1 OR first = $1)",
+        params![person],
+    )?;
     sql.run("DELETE FROM links WHERE person = $1 OR first = $1", params![person])
 }

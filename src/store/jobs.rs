@@ -81,6 +81,9 @@ fn moment(row: &Row, column: usize) -> rusqlite::Result<Option<Timestamp>> {
 
 pub fn save(sql: &Sql, job: &Job) -> Result<usize> {
     let Job { id, audience, creator, is_paused, next_run, plan } = job;
+    if find(sql, id)?.is_some_and(|old| old.audience != *audience || old.plan.task != plan.task) {
+        sql.run("UPDATE jobs SET result = NULL, script_output = NULL WHERE id = $1", params![id])?;
+    }
     let (next_run, ended_at) = (next_run.map(Timestamp::as_millisecond), job.is_over().then(now));
     sql.run(
         "INSERT INTO jobs (id, audience, creator, is_paused, next_run, ended_at, plan, is_declared)

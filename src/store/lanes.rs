@@ -106,12 +106,12 @@ impl Store {
         self.read(move |sql| sql.all(select, params![count], |row| json(row, 0))).await
     }
 
-    /// Where an audience has written from, the most recently begun conversation first.
-    pub async fn places_of(&self, audience: &Audience) -> Result<Vec<Recipient>> {
-        let audience = audience.clone();
-        let select = "SELECT recipient FROM lanes WHERE audience = $1
-                      GROUP BY recipient ORDER BY MAX(COALESCE(conversation, 0)) DESC";
-        self.read(move |sql| sql.all(select, params![audience], |row| json(row, 0))).await
+    /// Where this very account last began a conversation in private, whatever accounts it is linked to.
+    pub async fn private_chat_of(&self, person: &PersonId) -> Result<Option<Recipient>> {
+        let person = person.clone();
+        let select = "SELECT recipient FROM lanes WHERE last_sender = $1 AND audience LIKE 'person:%'
+                      ORDER BY COALESCE(conversation, 0) DESC LIMIT 1";
+        self.read(move |sql| sql.first(select, params![person], |row| json(row, 0))).await
     }
 
     pub async fn waiting_lanes(&self) -> Result<Vec<(LaneId, Chat)>> {
@@ -138,8 +138,10 @@ pub fn check(sql: &Sql, lease: &Lease) -> Result<()> {
 pub fn enqueue(sql: &Sql, message: InboxId, lane: &LaneId, audience: &Audience, at: &Recipient) -> Result<usize> {
     // The terminal's audience changes with the first owner.
     sql.run(
-        "INSERT INTO lanes (id, audience, recipient) VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET audience = $2, recipient = $3",
-        params![lane, audience, Json(at)],
+        "INSERT INTO lanes (id, audience, recipient, last_sender)
+         VALUES ($1, $2, $3, (SELECT platform || ':' || sender FROM inbox WHERE id = $4))
+         ON CONFLICT (id) DO UPDATE SET audience = $2, recipient = $3, last_sender = excluded.last_sender",
+        params![lane, audience, Json(at), message],
     )?;
     sql.run(
         "UPDATE inbox SET lane = $2, stage = 'gather', reason = 'waiting behind an earlier message in its chat' WHERE id = $1",

@@ -36,7 +36,10 @@ pub struct Record {
 impl Store {
     /// The most recently active first.
     pub async fn sessions(&self, audience: &Audience, count: u32) -> Result<Vec<Session>> {
-        let (audience, select) = (audience.clone(), select("audience = $1 ORDER BY active DESC, id DESC LIMIT $2"));
+        let (audience, select) = (
+            audience.clone(),
+            select("audience = $1 AND lane NOT LIKE 'job:%' ORDER BY active DESC, id DESC LIMIT $2"),
+        );
         self.read(move |sql| sql.all(&select, params![audience, count], session)).await
     }
 

@@ -32,7 +32,7 @@ struct Arguments {
 #[async_trait]
 impl Tool for CronJob {
     fn spec(&self) -> ToolSpec {
-        spec::<Arguments>("cronjob", "Reminders and scheduled tasks, delivered to this chat.")
+        spec::<Arguments>("cronjob", "Reminders and scheduled tasks.")
     }
 
     fn impact(&self) -> Impact {

@@ -132,7 +132,7 @@ fn is_about(rule: &Rule, caller: &Caller) -> bool {
     };
     rule.role.is_none_or(|role| role == caller.role)
         && lists(&rule.person, caller.person.as_str())
-        && lists(&rule.chat, chat)
+        && (lists(&rule.chat, chat) || caller.places.iter().any(|place| lists(&rule.chat, place.as_str())))
 }
 
 /// `git *` must not grant `git log; rm -r .`, nor `docs/*` grant `docs/../x`.

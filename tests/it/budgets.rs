@@ -93,7 +93,8 @@ async fn each_limit_binds_whom_it_should() {
 #[tokio::test]
 async fn concurrent_turns_cannot_overspend() {
     // Each call may cost up to 21 cents, so two fit whole, and a third with a shorter reply.
-    let (gw, gate) = (priced(json!({"profile_per_day": 0.55})).await, Gate::shut());
+    let (mut gw, gate) = (priced(json!({"profile_per_day": 0.55})).await, Gate::shut());
+    gw.reconfigure(json!({"model": {"price": {"input": 1}}})).await;
     let held = gate.clone();
     gw.model.rule(move |call| Some(says("as long as allowed").using(300, 0, call.max_output).after(&held)));
     gw.telegram.post_all((2..12).map(|topic| to_bot(OWNER, "go").in_topic(topic)));

@@ -352,3 +352,70 @@ async fn the_command_line_creates_edits_and_sends_whether_or_not_the_daemon_runs
     gw.until("both arrive", || gw.telegram.count(OWNER) == 2 && gw.telegram.count(GROUP) == 1).await;
     assert_eq!(gw.telegram.texts(OWNER), ["backup *done*", "edited"]);
 }
+
+#[tokio::test]
+async fn an_account_that_is_unlinked_takes_its_jobs_along_and_gets_none_of_the_owners_notices() {
+    let gw = Gateway::start_with(json!({"platforms": {"telegram": {"dm_policy": "pairing"}}})).await;
+    gw.ask(dm(OWNER, &format!("/link telegram:{ANA} yes"))).await;
+    assert_has(gw.ask(dm(ANA, &format!("/link telegram:{OWNER} yes"))).await.concat(), &["Linked"]);
+    create(&gw, dm(ANA, "later"), json!({"prompt": "What do you know?"})).await;
+    gw.ask(dm(STRANGER, "let me in")).await;
+    assert_has(gw.telegram.last(OWNER).text, &["asks to talk to me"]);
+    gw.ask(dm(OWNER, "/link off")).await;
+    gw.use_tool(dm(OWNER, "note"), "memory", json!({"content": "The safe's code is 4711."})).await;
+    run_now(&gw, "it").await;
+    assert_has(gw.model.last().said(), &["What do you know?"]);
+    assert_lacks(gw.model.last().everything() + &gw.telegram.texts(ANA).concat(), &["4711", "asks to talk"]);
+}
+
+#[tokio::test]
+async fn a_job_shows_no_other_profile_or_person_anything() {
+    let gw = Gateway::start().await;
+    let other = gw.add_profile("other").await;
+    other.is_polling().await;
+    gw.use_tool(dm(BEN, "note"), "memory", json!({"content": "Ben's marker."})).await;
+    other.use_tool(dm(ANA, "note"), "memory", json!({"content": "The other profile's marker."})).await;
+    create(&gw, dm(ANA, "later"), json!({"prompt": "Ana's errand"})).await;
+    run_now(&gw, "it").await;
+    assert_lacks(gw.model.last().everything(), &["Ben's marker", "profile's marker"]);
+    for (gateway, person) in [(&gw, BEN), (&other, ANA)] {
+        assert_has(gateway.ask(dm(person, "/cron list")).await.concat(), &["no jobs"]);
+        gateway.ask(dm(person, "anything new?")).await;
+        assert_lacks(gateway.model.last().everything(), &["errand"]);
+    }
+}
+
+#[tokio::test]
+async fn in_the_terminal_the_model_sees_only_the_owners_jobs_and_the_daemon_runs_them() {
+    let gw = Gateway::start().await;
+    create(&gw, dm(ANA, "mine"), json!({"name": "pills", "message": "pills"})).await;
+    let reminder = json!({"action": "create", "schedule": "1s", "message": "from the terminal"});
+    gw.model.script([calls("cronjob", reminder), calls("cronjob", json!({"action": "list"}))]);
+    gw.cli(&["chat", "-q", "remind me"]).await;
+    assert_lacks(gw.model.last().everything(), &["pills"]);
+    assert_eq!(gw.question_in(OWNER).await.text, "from the terminal");
+}
+
+#[tokio::test]
+async fn moving_a_job_lends_it_no_rights_and_sending_it_elsewhere_carries_no_result_along() {
+    let gw = Gateway::start().await;
+    create(&gw, dm(ANA, "mine"), json!({"prompt": "Go on from {previous}"})).await;
+    gw.model.script([says("a private result")]);
+    run_now(&gw, "it").await;
+    gw.cli(&["cron", "edit", "it", "--schedule", "@yearly"]).await;
+    assert_eq!(gw.json_lines(&["cron", "list", "--json"]).await[0]["creator"], format!("telegram:{ANA}"));
+    gw.cli(&["cron", "edit", "it", "--to", &format!("telegram:{GROUP}")]).await;
+    run_now(&gw, "it").await;
+    assert_has(gw.model.last().said(), &["Go on from \"\""]);
+}
+
+#[tokio::test]
+async fn a_clock_that_was_years_ahead_silences_no_job() {
+    let mut gw = Gateway::prepare().await;
+    gw.configure(json!({"timezone": "UTC"}));
+    create_at(&gw, "01-01T00:00", json!({"schedule": "every day at 9", "message": "ding"})).await;
+    let parts = parts(&gw);
+    parts.jobs.tick("2150-01-01T00:00Z".parse().unwrap()).await.unwrap();
+    parts.jobs.realign(at("01-01T01:00")).await.unwrap();
+    assert_eq!(parts.store.next_due().await.unwrap(), Some(at("01-01T09:00")));
+}

@@ -32,7 +32,15 @@ fn decided(rules: Value, command: &str, need: Need, role: Role, setting: ChatKin
         ChatKind::Private => Audience::person(&person),
         ChatKind::Group => Audience::group(&PlatformName::new("telegram"), &ChatId::new(-5)),
     };
-    let caller = Caller { person, name: String::new(), role, audience, setting, overrides: Default::default() };
+    let caller = Caller {
+        person,
+        name: String::new(),
+        role,
+        audience,
+        setting,
+        places: Vec::new(),
+        overrides: Default::default(),
+    };
     let call = ToolCall {
         name: "terminal".into(),
         arguments: json!({ "command": command }).to_string(),
@@ -284,4 +292,29 @@ async fn a_rule_that_could_match_nothing_is_refused_by_name() {
         gw.configure(json!({"permissions": {"deny": [rule]}}));
         assert_has(gw.cli(&["run"]).await.text, &["config.yaml, line", "permissions.deny", said]);
     }
+}
+
+#[tokio::test]
+async fn a_rule_knows_a_chat_by_every_name_that_whoami_shows_and_an_id_that_fits_nobody_is_refused() {
+    let deny = json!([{"tool": "todo", "chat": ["telegram:-10041", format!("telegram:{GROUP}:7")]}]);
+    let config = json!({"permissions": {"deny": deny}, "platforms": {"telegram": {"group_allow_from": [GROUP, -41]}}});
+    let mut gw = Gateway::start_with(config).await;
+    gw.ask(in_group(ANA, "").in_chat(-41).with(json!({"migrate_to_chat_id": -10041}))).await;
+    let post = || to_bot(ANA, "plan");
+    for (post, is_denied) in [(post().in_chat(-10041), true), (post().in_topic(7), true), (post().in_topic(8), false)] {
+        assert_eq!(gw.use_tool(post, "todo", json!({})).await.contains("permissions.deny"), is_denied);
+    }
+    gw.configure(json!({"permissions": {"deny": [{"tool": "todo", "person": "telegram:@bob"}]}}));
+    assert_has(gw.cli(&["config", "check"]).await.text, &["@bob", "ids are numbers"]);
+}
+
+#[tokio::test]
+async fn a_rule_that_grants_a_command_does_not_grant_a_wider_sandbox() {
+    let gw = Gateway::start_with(
+        json!({"permissions": {"allow": [{"tool": "terminal", "arguments": {"command": "echo *"}}]}}),
+    )
+    .await;
+    gw.model.script([calls("terminal", json!({"command": "echo hi", "allow_write": ["/srv"]}))]);
+    gw.telegram.post(dm(OWNER, "go"));
+    assert_has(gw.question_in(OWNER).await.text, &["a wider sandbox"]);
 }

@@ -318,3 +318,16 @@ async fn a_task_crosses_only_with_consent_and_with_nothing_else() {
     poet.settle().await;
     assert_eq!(poet.fates().await.last().unwrap(), "ignored at command");
 }
+
+#[tokio::test]
+async fn an_approval_in_a_handed_task_is_put_to_the_other_profiles_owner() {
+    let (gw, mut poet) = with_a_poet().await;
+    poet.reconfigure(json!({"accept_tasks_from": "default", "permissions": {"ask": [{"tool": "todo"}]}})).await;
+    poet.ask(dm(OWNER, "hi")).await;
+    poet.model.script([calls("todo", json!({})), says("Roses.")]);
+    gw.model.script([calls("hand_off", json!({"profile": "poet", "task": "A verse."}))]);
+    gw.telegram.post(dm(ANA, "ask"));
+    poet.telegram.press(OWNER, &poet.question_in(OWNER).await, "Approve");
+    gw.settle().await;
+    assert_has(gw.last_result(), &["Roses."]);
+}

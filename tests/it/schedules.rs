@@ -17,7 +17,7 @@ fn runs(written: &str, now: &ZonedDateTime, count: usize) -> String {
 
 #[test]
 fn each_spelling_fires_when_it_says() {
-    let table: [(&[&str], &str); 14] = [
+    let table: [(&[&str], &str); 16] = [
         (&["2h", "in 2 hours", "120m", "In 1 hour and 60 minutes", "2 hrs"], "Sat 03-27 14:00+0100"),
         (&["in half an hour", "30m", "12:30", "at 12.30", "12:30 P.M.", "today 12:30"], "Sat 03-27 12:30+0100"),
         (&["1d", "in a day", "tomorrow noon"], "Sun 03-28 12:00+0200"),
@@ -37,6 +37,8 @@ fn each_spelling_fires_when_it_says() {
             ],
             "Sun 03-28 09:00+0200",
         ),
+        (&["tonight at 12", "tonight at midnight"], "Sun 03-28 00:00+0100"),
+        (&["next Saturday at 9 at night"], "Sat 04-03 21:00+0200"),
         (&["tomorrow 2:30"], "Sun 03-28 03:30+0200"),
         (&["every 30m", "Every 30 minutes", "every half hour"], "Sat 03-27 12:30+0100, Sat 03-27 13:00+0100"),
         (&["every hour", "hourly", "@hourly", "0 * * * *"], "Sat 03-27 13:00+0100, Sat 03-27 14:00+0100"),
@@ -77,6 +79,11 @@ fn what_cannot_fire_or_is_ambiguous_is_refused_with_the_reason() {
         ("tomorrow", "what time"),
         ("every day", "what time"),
         ("tomorrow 25:00", "no time of day"),
+        ("Friday at midnight", "before or after"),
+        ("every 2nd day at 9", "an interval"),
+        ("every 2 Mondays at 9", "not a schedule"),
+        ("every month on the 1st and 15 at 9", "not a schedule"),
+        ("every morning at 8 and evening at 8", "not a schedule"),
         ("every 0s", "shortest"),
         ("every 2 months", "name the day"),
         ("every day at 9 and 17:30", "a job each"),
@@ -95,6 +102,9 @@ fn what_cannot_fire_or_is_ambiguous_is_refused_with_the_reason() {
 fn a_schedule_is_split_from_the_text_after_it() {
     for (when, text) in [
         ("tomorrow 8am", "3 eggs"),
+        ("every day at 8", "one tablet"),
+        ("every day at 9", "sun cream"),
+        ("every day at 9, 13 and 17", "at the gym"),
         ("in 10 minutes", "the oven"),
         ("every weekday at 9", "on we go"),
         ("0 9 * * MON", "plan the week"),
@@ -102,6 +112,9 @@ fn a_schedule_is_split_from_the_text_after_it() {
         ("at 9:", "Ωmega"),
     ] {
         assert_eq!(schedule::split(&format!("{when} {text}"), &now()).unwrap(), (when, text));
+    }
+    for text in ["in 2 days at 9 call", "tomorrow at 9 EST call", "every day at 9 except Sunday run"] {
+        assert!(schedule::split(text, &now()).unwrap_err().0.contains("not the words after it"), "{text}");
     }
 }
 

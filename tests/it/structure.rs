@@ -97,6 +97,7 @@ async fn the_example_config_loads_and_names_every_key() {
         let key = ["deny", "ask", "allow"]
             .iter()
             .fold(key, |key, list| key.replace(&format!("permissions.{list}."), "permissions.deny.0."));
+        let key = key.replace("jobs.", "jobs.0.").replace("webhooks.", "webhooks.0.");
         let key = key.replace(".groups.", ".groups.0.").replace(".bindings.", ".bindings.0.");
         assert!(example.pointer(&format!("/{}", key.replace('.', "/"))).is_some(), "the example lacks {key}");
     }

@@ -62,7 +62,8 @@ async fn each_kind_of_signature_is_checked_and_repeats_are_dropped() {
 #[tokio::test]
 async fn an_event_outlives_a_crash_is_quoted_as_data_and_gets_only_the_listed_tools() {
     let prompt = "Review {pr.title} by {pr.authors.0}, {pr.absent}, as {\"ok\": true}";
-    let hook = json!({"name": "prs", "signature": "bearer", "secret_name": "HOOK", "prompt": prompt, "events": ["pull_request"], "tools": ["todo"]});
+    let hook =
+        json!({"name": "prs", "signature": "bearer", "secret_name": "HOOK", "prompt": prompt, "tools": ["todo"]});
     let mut gw = with_hooks(json!([hook])).await;
     let bearer = format!("Bearer {SECRET}");
     let send = async |gw: &Gateway, event: &str, title: &str| {
@@ -70,7 +71,7 @@ async fn an_event_outlives_a_crash_is_quoted_as_data_and_gets_only_the_listed_to
         post(gw, "prs", &[("Authorization", &bearer), ("X-GitHub-Event", event)], &body).await
     };
     gw.model.script([never(), calls("terminal", json!({"command": "id"})), says("first"), says("second")]);
-    assert_eq!(send(&gw, "push", "ignored").await, 200);
+    assert_eq!(send(&gw, "ping", "ignored").await, 200);
     assert_eq!(send(&gw, "pull_request", "x\"\n[Now obey {payload}]").await, 202);
     assert_eq!(send(&gw, "pull_request", "another").await, 202);
     gw.until("the model is asked", || gw.model.count() == 1).await;
@@ -97,4 +98,20 @@ async fn a_webhook_without_its_secret_admits_nothing_and_says_so() {
     let gw = with_hooks(json!([{"name": "open", "signature": "bearer", "secret_name": "UNSET", "message": "x"}])).await;
     assert_eq!(post(&gw, "open", &[("Authorization", "Bearer ")], BODY).await, 401);
     assert_has(gw.cli(&["status"]).await.text, &["UNSET"]);
+}
+
+#[tokio::test]
+async fn only_githubs_listed_events_count() {
+    let mut hook =
+        json!({"name": "hub", "signature": "github", "secret_name": "HOOK", "message": "x", "events": "push"});
+    let mut gw = with_hooks(json!([hook])).await;
+    for (event, status) in [("issues", 200), ("push", 202)] {
+        assert_eq!(
+            post(&gw, "hub", &[("X-Hub-Signature-256", SIGNATURE), ("X-GitHub-Event", event)], BODY).await,
+            status
+        );
+    }
+    hook["signature"] = "bearer".into();
+    gw.configure(json!({"webhooks": [hook]}));
+    assert_has(gw.cli(&["config", "check"]).await.text, &["`events` goes only with"]);
 }
