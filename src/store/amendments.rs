@@ -3,7 +3,7 @@
 use rusqlite::params;
 
 use super::sql::{Json, Sql, json};
-use super::{Result, Store, conversations, sessions};
+use super::{Result, Store, conversations, erasure, sessions};
 use crate::message::*;
 
 const RECALLED: &str = "A message here was recalled by its sender.";
@@ -77,20 +77,29 @@ pub fn amend_logs(sql: &Sql, audience: &Audience, amendment: &Amendment) -> Resu
          WHERE c.audience = $1 AND e.conversation = c.id
             AND e.seq > COALESCE((SELECT seq FROM events WHERE conversation = c.id
                 AND at < (SELECT received_at FROM inbox WHERE id = $2) ORDER BY seq DESC LIMIT 1), 0)
-            AND (e.body LIKE '%\"message\":' || $2 || ',%' OR ($3 AND e.body LIKE '%\"quote\":%'))",
-        params![audience, amendment.message, amendment.edit.is_none()],
+            AND (e.body LIKE '%\"message\":' || $2 || ',%' OR e.body LIKE '%\"quote\":%')",
+        params![audience, amendment.message],
         |row| Ok((row.get(0)?, row.get(1)?, json(row, 2)?)),
     )?;
     let old_text = candidates.iter().find_map(|(_, _, event)| text_of(amendment.message, event));
+    let mut may_have_been_found = amendment.edit.is_none() || old_text.is_none();
     for (conversation, seq, event) in &candidates {
         let amended = match &amendment.edit {
-            Some(edit) => edited(event.clone(), amendment.message, edit),
+            Some(edit) => edited(event.clone(), amendment.message, old_text.unwrap_or_default(), edit),
             None => erased(event.clone(), amendment.message, old_text.unwrap_or_default()),
         };
         if amended != *event {
+            may_have_been_found = true;
             let update = "UPDATE events SET body = $3 WHERE conversation = $1 AND seq = $2";
             sql.run(update, params![conversation, seq, Json(amended)])?;
             mark_rewritten(sql, *conversation, amendment.edit.is_none().then_some(*seq))?;
+        }
+    }
+    // What was overheard may have been edited before it entered the log.
+    may_have_been_found |= candidates.iter().any(|(.., event)| matches!(event, Event::Overheard(_)));
+    if may_have_been_found {
+        for (conversation, seq) in erasure::blank_searches(sql, audience, Some(amendment.message))? {
+            mark_rewritten(sql, conversation, amendment.edit.is_none().then_some(seq))?;
         }
     }
     if amendment.edit.is_some() { Ok(0) } else { sessions::delete_attached_texts(sql, audience, amendment.message) }
@@ -104,7 +113,24 @@ fn text_of(message: InboxId, event: &Event) -> Option<&str> {
     }
 }
 
-fn edited(mut event: Event, message: InboxId, edit: &Edit) -> Event {
+/// Spacing, mentions and commands aside, since the log does not keep those as a quote does.
+fn is_quoted(text: &str, quote: &Quote) -> bool {
+    let words =
+        |text: &str| -> String { text.split_whitespace().filter(|word| !word.starts_with(['@', '/'])).collect() };
+    let quoted = quote.text.trim_end_matches('…');
+    let bare = words(quoted);
+    text.contains(quoted) || (!bare.is_empty() && words(text).contains(&bare))
+}
+
+/// As a whole reference, and not as the start of a longer one.
+fn refers_to(text: &str, source: &str) -> bool {
+    text.split(source).skip(1).any(|after| {
+        let next = after.trim_start_matches(['.', ',', ';', '!', '?', ')']).chars().next();
+        next.is_none_or(|c| c.is_whitespace() || "，。？！、".contains(c))
+    })
+}
+
+fn edited(mut event: Event, message: InboxId, old_text: &str, edit: &Edit) -> Event {
     match &mut event {
         Event::Said(said) if said.message == message => {
             said.text = match said.typed_and_added() {
@@ -112,6 +138,14 @@ fn edited(mut event: Event, message: InboxId, edit: &Edit) -> Event {
                 (_, "") => edit.said.clone(),
                 (_, added) => format!("{}\n{added}", edit.said),
             };
+        }
+        Event::Said(said) => {
+            said.quote.take_if(|quote| is_quoted(old_text, quote) && !is_quoted(&edit.overheard, quote));
+        }
+        // An empty one is not shown to the model.
+        Event::Attached(attached) if attached.message == Some(message) && !refers_to(&edit.said, &attached.source) => {
+            attached.source.clear();
+            attached.text.clear();
         }
         Event::Overheard(remarks) => {
             for remark in remarks.iter_mut().filter(|remark| remark.message == message) {
@@ -128,7 +162,7 @@ fn erased(mut event: Event, message: InboxId, old_text: &str) -> Event {
     let note = || Event::Note(RECALLED.into());
     match &mut event {
         Event::Said(said) if said.message == message => return note(),
-        Event::Said(said) => drop(said.quote.take_if(|quote| old_text.contains(quote.text.trim_end_matches('…')))),
+        Event::Said(said) => drop(said.quote.take_if(|quote| is_quoted(old_text, quote))),
         Event::Attached(attached) if attached.message == Some(message) => return note(),
         Event::Overheard(remarks) if remarks.iter().all(|remark| remark.message == message) => return note(),
         Event::Overheard(remarks) => remarks.retain(|remark| remark.message != message),
@@ -138,7 +172,7 @@ fn erased(mut event: Event, message: InboxId, old_text: &str) -> Event {
 }
 
 /// A summary that may retell an erased entry is dropped, and the next turn makes another from the log.
-fn mark_rewritten(sql: &Sql, conversation: ConversationId, erased: Option<i64>) -> Result<usize> {
+pub fn mark_rewritten(sql: &Sql, conversation: ConversationId, erased: Option<i64>) -> Result<usize> {
     let (mut view, next) = sessions::view_and_next_seq(sql, conversation)?;
     view.rewritten_at = next;
     if erased.is_some_and(|seq| seq < view.from) && view.summary.take().is_some() {

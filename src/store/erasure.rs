@@ -10,6 +10,7 @@ use super::{Result, Store, conversations};
 use crate::message::{Audience, ConversationId, Event, InboxId, LaneId, PersonId, View};
 
 const ERASED: &str = "Erased on request.";
+const OUTDATED: &str = "This result was cleared, since something has been changed or erased. Ask again if you need it.";
 const BLANKED_AT_ONCE: usize = 50;
 const CONVERSATIONS: &str = "SELECT id FROM conversations WHERE audience = $1";
 /// A person's messages that were undone or recalled. Their answers and files may remain.
@@ -36,6 +37,12 @@ impl Store {
             self.write(move |sql| sql.run(blank, params![Json(batch)])).await?;
         }
         Ok(())
+    }
+
+    pub async fn has_heard(&self, audience: &Audience, person: &PersonId) -> Result<bool> {
+        let (audience, person) = (audience.clone(), person.clone());
+        let select = "SELECT 1 FROM history WHERE audience = $1 AND person = $2 LIMIT 1";
+        self.read_aside(move |sql| Ok(sql.first(select, params![audience, person], |_| Ok(()))?.is_some())).await
     }
 
     /// A person's messages that may have saved attachments.
@@ -65,6 +72,41 @@ pub fn erase_audience(sql: &Sql, audience: &Audience) -> Result<usize> {
     .sum()
 }
 
+/// Clears what searches have found, or only those made since a message arrived. Returns the entries that it changed.
+/// Results are clipped and reflowed, so looking in them for the withdrawn text would miss some.
+pub fn blank_searches(sql: &Sql, audience: &Audience, since: Option<InboxId>) -> Result<Vec<(ConversationId, i64)>> {
+    let select = "SELECT c.id, e.seq, e.body FROM conversations c CROSS JOIN events e
+        WHERE c.audience = $1 AND e.conversation = c.id
+            AND e.seq > CASE WHEN $2 IS NULL THEN 0 ELSE COALESCE((SELECT seq FROM events WHERE conversation = c.id
+                AND at < (SELECT received_at FROM inbox WHERE id = $2) ORDER BY seq DESC LIMIT 1), 0) END
+            AND e.body LIKE '{\"tool_answered\"%' AND e.body -> 'tool_answered' ->> 'name' = $3";
+    let mut changed = Vec::new();
+    for tool in ["session_search", "read_result"] {
+        let results: Vec<(ConversationId, i64, Event)> =
+            sql.all(select, params![audience, since, tool], |row| Ok((row.get(0)?, row.get(1)?, json(row, 2)?)))?;
+        let mut were_set_aside = false;
+        for (conversation, seq, mut event) in results {
+            let Event::ToolAnswered(result) = &mut event else { continue };
+            if [OUTDATED, ERASED].contains(&result.text.as_str()) {
+                were_set_aside |= result.text == ERASED;
+                continue;
+            }
+            result.text = OUTDATED.into();
+            let update = "UPDATE events SET body = $3 WHERE conversation = $1 AND seq = $2";
+            sql.run(update, params![conversation, seq, Json(event)])?;
+            let aside = format!("r{}-{seq}", conversation.0);
+            were_set_aside |=
+                sql.run("DELETE FROM asides WHERE audience = $1 AND name = $2", params![audience, aside])? > 0;
+            changed.push((conversation, seq));
+        }
+        // Only then can pages of them have been read back.
+        if !were_set_aside {
+            break;
+        }
+    }
+    Ok(changed)
+}
+
 /// What one person has said in an audience, and under which names.
 struct Traces {
     messages: HashSet<InboxId>,
@@ -82,6 +124,9 @@ pub fn erase_person(sql: &Sql, audience: &Audience, person: &PersonId) -> Result
     let traces = Traces { messages, names: names.into_iter().flatten().collect() };
     for conversation in sql.all(CONVERSATIONS, params![audience], |row| row.get(0))? {
         erase_from(sql, audience, conversation, &traces)?;
+    }
+    for (conversation, _) in blank_searches(sql, audience, None)? {
+        super::amendments::mark_rewritten(sql, conversation, None)?;
     }
     sql.run(
         "DELETE FROM overheard WHERE message IN (SELECT value FROM json_each($1))",

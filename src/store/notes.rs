@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::sql::{Json, Sql, json, time};
-use super::{Result, Store, conversations};
+use super::{Result, Store, conversations, erasure};
 use crate::message::{Audience, Event, InboxId, PersonId};
 
 #[derive(Clone, Debug)]
@@ -147,9 +147,13 @@ pub fn set_vector(sql: &Sql, id: i64, embedder: &str, vector: &[f32]) -> Result<
     sql.run("UPDATE notes SET embedder = $2, vector = $3 WHERE id = $1", params![id, embedder, bytes])
 }
 
-/// A forgotten fact leaves the stored prompts too, and the messages that it rode with.
+/// A forgotten fact leaves the stored prompts too, the messages that it rode with, and what searches found.
 pub fn remove(sql: &Sql, audience: &Audience, id: i64) -> Result<usize> {
-    sql.run("DELETE FROM notes WHERE audience = $1 AND id = $2", params![audience, id])?;
+    if sql.run("DELETE FROM notes WHERE audience = $1 AND id = $2", params![audience, id])? > 0 {
+        for (conversation, _) in erasure::blank_searches(sql, audience, None)? {
+            super::amendments::mark_rewritten(sql, conversation, None)?;
+        }
+    }
     let carriers = sql.all(
         "SELECT id, body FROM events INDEXED BY events_with_notes WHERE body -> 'said' -> 'notes' IS NOT NULL
          AND conversation IN (SELECT id FROM conversations WHERE audience = $1)

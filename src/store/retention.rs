@@ -50,7 +50,9 @@ fn trim(sql: &Sql, id: ConversationId, before: i64) -> Result<usize> {
     let Some((audience, is_over)) = found else { return Ok(0) };
     let batch = if is_over { last_entries(sql, id)? } else { hidden_entries(sql, id, before)? };
     for entry in &batch {
-        if let Event::Said(said) = &entry.event {
+        if let Event::Said(said) = &entry.event
+            && !sessions::is_shared(sql, id, entry.seq)?
+        {
             sessions::delete_attached_texts(sql, &audience, said.message)?;
         }
     }

@@ -175,8 +175,48 @@ pub fn view_and_next_seq(sql: &Sql, conversation: ConversationId) -> Result<(Vie
     )
 }
 
-/// With the results that were set aside for them.
+/// Joins an event `e` to the same entry `twin` in each other branch.
+const TWINS: &str = "events e CROSS JOIN conversations c CROSS JOIN events twin
+    WHERE c.audience = (SELECT audience FROM conversations WHERE id = $1) AND c.id <> $1 AND e.conversation = $1
+        AND twin.conversation = c.id AND twin.seq = e.seq AND twin.turn = e.turn AND twin.at = e.at";
+
+/// Whether another branch has this entry too.
+pub fn is_shared(sql: &Sql, conversation: ConversationId, seq: i64) -> Result<bool> {
+    sql.one(&format!("SELECT EXISTS (SELECT 1 FROM {TWINS} AND e.seq = $2)"), params![conversation, seq], |row| {
+        row.get(0)
+    })
+}
+
+/// Makes a copy of each of these entries the original, with its place in search and its set-aside result.
+/// The result is renamed, since its old name will be given out again.
+fn bequeath(sql: &Sql, conversation: ConversationId, first: i64, last: i64) -> Result<()> {
+    let select = format!(
+        "SELECT e.id, e.seq, twin.id, c.id, c.audience FROM {TWINS}
+         AND e.seq BETWEEN $2 AND $3 AND NOT e.is_copy ORDER BY e.seq, c.id"
+    );
+    let copies: Vec<(i64, i64, i64, ConversationId, Audience)> =
+        sql.all(&select, params![conversation, first, last], |row| row.try_into())?;
+    for copies in copies.chunk_by(|a, b| a.0 == b.0) {
+        let Some((original, seq, heir, home, audience)) = copies.first() else { continue };
+        sql.run("UPDATE history SET event = $2 WHERE event = $1", params![original, heir])?;
+        sql.run("UPDATE events SET is_copy = FALSE WHERE id = $1", params![heir])?;
+        let [old, new] = [conversation, *home].map(|owner| format!("r{}-{seq}", owner.0));
+        let rename = "UPDATE OR REPLACE asides SET name = $3 WHERE audience = $1 AND name = $2";
+        if sql.run(rename, params![audience, old, new])? == 0 {
+            continue;
+        }
+        let [old, new] = [old, new].map(|name| format!("id \\\"{name}\\\""));
+        for (_, _, copy, branch, _) in copies {
+            sql.run("UPDATE events SET body = replace(body, $2, $3) WHERE id = $1", params![copy, old, new])?;
+            super::amendments::mark_rewritten(sql, *branch, None)?;
+        }
+    }
+    Ok(())
+}
+
+/// With the results that were set aside for them, unless a branch still has the entry.
 pub fn delete_entries(sql: &Sql, conversation: ConversationId, first: i64, last: i64) -> Result<usize> {
+    bequeath(sql, conversation, first, last)?;
     sql.run(
         "DELETE FROM asides WHERE audience = (SELECT audience FROM conversations WHERE id = $1) AND name IN
             (SELECT 'r' || conversation || '-' || seq FROM events WHERE conversation = $1 AND seq BETWEEN $2 AND $3)",

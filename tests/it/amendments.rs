@@ -132,3 +132,23 @@ async fn a_recall_reaches_what_is_overheard_or_not_yet_answered() {
     assert_eq!(gw.telegram.texts(GROUP), ["re: Ana: hi"]);
     assert_erased(&gw, "oops");
 }
+
+#[tokio::test]
+async fn an_edit_drops_quotes_of_the_old_words_and_what_it_no_longer_refers_to() {
+    let gw = Gateway::start().await;
+    gw.model.rule(|_| Some(says("ok")));
+    let original = posted(&gw, to_bot(ANA, "my diagnosis\nis lupus")).await;
+    gw.ask(to_bot(BEN, "see above").with(json!({"reply_to_message": original["message"]}))).await;
+    edit(&gw, &original, to_bot(ANA, "never mind"));
+    gw.ask(to_bot(BEN, "so?")).await;
+    assert_erased(&gw, "lupus");
+
+    gw.write("workspace/s.txt", "withdrawn-words");
+    gw.write("workspace/t.txt", "wanted-words");
+    let original = posted(&gw, dm(OWNER, "look at @file:s.txt @file:t.txt")).await;
+    assert_has(gw.model.last().everything(), &["withdrawn-words"]);
+    edit(&gw, &original, dm(OWNER, "only @file:t.txt."));
+    gw.ask(dm(OWNER, "so?")).await;
+    assert_has(gw.model.last().everything(), &["wanted-words"]);
+    assert_erased(&gw, "withdrawn-words");
+}

@@ -213,3 +213,32 @@ async fn exports_give_what_the_model_was_sent_without_secrets() {
         [false, false, false, true]
     );
 }
+
+#[tokio::test]
+async fn a_shared_past_lasts_as_long_as_any_branch_has_it() {
+    let gw = Gateway::start().await;
+    gw.use_tool(dm(OWNER, "trunk"), "todo", json!({})).await;
+    let found = searchable(&gw, "trunk");
+    gw.database()
+        .execute_batch(
+            r#"
+        INSERT OR REPLACE INTO asides SELECT audience, 'r1-3', 'the rest' FROM conversations;
+        UPDATE events SET body = json_set(body, '$.tool_answered.text', 'with id "r1-3"') WHERE seq = 3"#,
+        )
+        .unwrap();
+    for text in ["/branch", "/branch"] {
+        gw.ask(dm(OWNER, text)).await;
+    }
+    for (undone, heir) in [(1, 2), (2, 3)] {
+        for text in [&format!("/resume {undone}"), "/undo"] {
+            gw.ask(dm(OWNER, text)).await;
+        }
+        assert_eq!(searchable(&gw, "trunk"), found);
+        assert_eq!(gw.count(&format!("SELECT COUNT(*) FROM asides WHERE name = 'r{heir}-3'")), 1);
+        assert_eq!(gw.count(&format!("SELECT COUNT(*) FROM events WHERE body LIKE '%r{heir}-3%'")), 3 - undone);
+    }
+    for text in ["/resume 3", "/undo"] {
+        gw.ask(dm(OWNER, text)).await;
+    }
+    assert_eq!([searchable(&gw, "trunk"), gw.count("SELECT COUNT(*) FROM asides")], [0, 0]);
+}

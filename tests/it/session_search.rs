@@ -96,3 +96,27 @@ async fn linked_accounts_search_what_each_had_indexed() {
     let found = search(&gw, dm(BEN, "errand"), "otter heron").await;
     assert_has(found, &["otter is Pip", "otter is Moss", "heron is Pip", "heron is Moss"]);
 }
+
+#[tokio::test]
+async fn what_is_forgotten_recalled_or_edited_leaves_earlier_results() {
+    let mut gw = Gateway::start().await;
+    gw.use_tool(dm(ANA, "errand"), "memory", json!({"content": "door code 4417"})).await;
+    gw.model.script([says("ok"), says("ok")]);
+    let mut posts = Vec::new();
+    for text in ["safe word quince", "hiding place attic"] {
+        posts.push(gw.telegram.post(dm(ANA, text)));
+        gw.settle().await;
+    }
+    for (query, secret) in [("door", "code 4417"), ("safe", "quince"), ("hiding", "attic")] {
+        gw.ask(dm(ANA, "/new")).await;
+        assert_has(search(&gw, dm(ANA, "errand"), query).await, &[secret]);
+        match query {
+            "door" => drop(gw.ask(dm(ANA, "/forget door code")).await),
+            "safe" => crate::amendments::recall(&mut gw, &posts[0]).await,
+            _ => crate::amendments::edit(&gw, &posts[1], dm(ANA, "nothing")),
+        }
+        gw.settle().await;
+        gw.ask(dm(ANA, "and now?")).await;
+        assert_lacks(gw.model.last().everything(), &[secret]);
+    }
+}
