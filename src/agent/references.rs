@@ -26,6 +26,10 @@ struct Reference {
 impl Turn<'_> {
     /// Logs what the messages since the last reply refer to, unless the log has it already.
     pub(super) async fn attach_references(&mut self) -> store::Result<()> {
+        // A job's prompt holds what scripts, events and earlier runs have put in it.
+        if self.route.job.is_some() {
+            return Ok(());
+        }
         let unanswered =
             self.own_entries().map(|entry| &entry.event).take_while(|event| !matches!(event, Event::Replied(_)));
         let (mut wanted, mut done, mut used) = (Vec::new(), Vec::new(), 0);

@@ -13,8 +13,6 @@ mod picture;
 mod text;
 mod xlsx;
 
-use std::path::Path;
-
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -25,11 +23,6 @@ pub use parser::serve;
 pub use text::{Decoded, decode};
 
 use crate::message::Image;
-
-/// For a caller that knows no profile. All such share one queue.
-pub async fn read(bytes: &[u8], name_or_media_type: &str, base: Option<&Url>) -> Result<String, Unreadable> {
-    Queue::of(Path::new("")).read(bytes, name_or_media_type, base).await
-}
 
 impl Queue {
     /// The text of a PDF, DOCX, XLSX, CSV, HTML or text file. A kind that is not known is tried as text.

@@ -80,8 +80,10 @@ impl Memory {
     /// What the system prompt has room for, oldest first.
     pub async fn core(&self, audience: &Audience) -> Result<Vec<RecalledNote>> {
         let notes = self.notebook.foremost(audience).await?;
-        let line =
-            |(id, note): &(i64, Note)| RecalledNote { id: *id, text: one_line(&worded(note), LONGEST_CORE_NOTE) };
+        let line = |(id, note): &(i64, Note)| RecalledNote {
+            id: *id,
+            text: source(audience, note) + &one_line(&worded(note), LONGEST_CORE_NOTE),
+        };
         let mut core = within(CORE_TOKENS, notes.iter().map(line));
         core.sort_by_key(|note| note.id);
         Ok(core)
@@ -92,10 +94,20 @@ impl Memory {
         let notes = self.notebook.find(caller, Wanted { text, count: RIDING_NOTES, except, is_unasked: true }).await?;
         let line = |(id, note): &(i64, Note)| RecalledNote {
             id: *id,
-            text: format!("{}: {}", day_of(note, &self.zone), excerpt_about(&worded(note), text, LONGEST_RIDING_NOTE)),
+            text: format!(
+                "{}: {}{}",
+                day_of(note, &self.zone),
+                source(&caller.audience, note),
+                excerpt_about(&worded(note), text, LONGEST_RIDING_NOTE)
+            ),
         };
         Ok(within(RIDING_TOKENS, notes.iter().map(line)))
     }
+}
+
+/// Anyone in a group can have a note kept, so none may pass for the bot's own rule.
+fn source(audience: &Audience, note: &Note) -> String {
+    if audience.is_group() { format!("(from {}) ", note.author) } else { String::new() }
 }
 
 /// With whom it is about.

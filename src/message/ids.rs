@@ -73,6 +73,10 @@ impl Audience {
         Self(format!("person:{person}"))
     }
 
+    pub fn is_group(&self) -> bool {
+        self.0.starts_with("group:")
+    }
+
     pub fn group(platform: &PlatformName, chat: &ChatId) -> Self {
         Self(format!("group:{platform}:{chat}"))
     }

@@ -87,8 +87,8 @@ impl Store {
 
     pub async fn is_planning(&self, lane: &LaneId) -> Result<bool> {
         let lane = lane.clone();
-        self.read(move |sql| sql.one("SELECT is_planning FROM lanes WHERE id = $1", params![lane], |row| row.get(0)))
-            .await
+        let select = "SELECT 1 FROM lanes WHERE id = $1 AND is_planning = 1";
+        self.read(move |sql| Ok(sql.first(select, params![lane], |_| Ok(()))?.is_some())).await
     }
 
     /// The place that is written `platform:chat` or `platform:chat:topic`, by a chat's first id or its present one.

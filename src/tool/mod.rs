@@ -82,7 +82,10 @@ pub fn built_in(workshop: &Workshop) -> Result<Vec<Box<dyn Tool>>, Problem> {
         Box::new(media::ImageGenerate(courier(), workshop.studio.clone())),
         Box::new(media::SendFile { courier: courier(), limit: workshop.profile.settings.media.max_upload() }),
         Box::new(media::TextToSpeech(courier(), workshop.studio.clone(), Mask::of(&workshop.profile.name))),
-        Box::new(web::WebExtract(Hosts(workshop.profile.settings.sandbox.hosts.clone()))),
+        Box::new(web::WebExtract(
+            Hosts(workshop.profile.settings.sandbox.hosts.clone()),
+            crate::document::Queue::of(&workshop.profile.dir),
+        )),
         Box::new(web::WebSearch::new(workshop.profile)?),
     ])
 }

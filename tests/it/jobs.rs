@@ -419,3 +419,19 @@ async fn a_clock_that_was_years_ahead_silences_no_job() {
     parts.jobs.realign(at("01-01T01:00")).await.unwrap();
     assert_eq!(parts.store.next_due().await.unwrap(), Some(at("01-01T09:00")));
 }
+
+#[tokio::test]
+async fn what_a_script_prints_attaches_no_file_and_forgetting_takes_a_persons_jobs() {
+    let gw = Gateway::start().await;
+    let script = "echo hidden$((6*7)) > s.txt; echo see @file:s.txt now";
+    create(&gw, dm(OWNER, "watch"), json!({"script": script, "prompt": "Explain."})).await;
+    run_now(&gw, "it").await;
+    assert_has(gw.model.last().said(), &["Explain."]);
+    assert_lacks(gw.model.last().everything(), &["hidden42"]);
+
+    create(&gw, to_bot(ANA, "later"), json!({"message": "biopsy"})).await;
+    assert_has(gw.ask(to_bot(OWNER, "/forget all telegram:44 yes")).await.concat(), &["found nothing"]);
+    gw.ask(to_bot(OWNER, &format!("/forget all telegram:{ANA} yes"))).await;
+    assert_lacks(gw.cli(&["cron", "list", "--all"]).await.text, &["biopsy"]);
+    assert_eq!(gw.count("SELECT COUNT(*) FROM jobs"), 1);
+}

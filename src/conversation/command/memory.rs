@@ -89,7 +89,7 @@ async fn forget_person(
         ChatKind::Private => "our private chats".to_owned(),
         ChatKind::Group => format!("{person} in this group"),
     };
-    let warning = format!("This erases the notes, messages and attachments of {whose}, and cannot be undone.");
+    let warning = format!("This erases the notes, messages, attachments and jobs of {whose}, and cannot be undone.");
     let buttons =
         vec![Button { label: "Forget everything".into(), command: Some(format!("/forget all {person} yes")) }];
     Ok(asked.done().with(Change::Say(Outgoing { buttons, ..asked.message.reply(warning) })))
@@ -103,7 +103,14 @@ async fn erase(conversations: &Conversations, asked: &Invocation<'_>, person: &P
         Some(person) => Some(store.messages_with_files(audience, person).await?),
         None => None,
     };
+    let (notes, mut jobs) = (memory.notebook.all(audience).await?, store.jobs(Some(audience.clone())).await?);
+    jobs.retain(|job| job.plan.declared.is_none() && only.is_none_or(|person| job.creator == *person));
+    let is_known = only.is_none()
+        || !jobs.is_empty()
+        || notes.iter().any(|(_, note)| note.author == *person)
+        || store.has_heard(audience, person).await?;
     let reply = match memory.attachments.remove(audience, messages.as_deref()).await {
+        Ok(()) if !is_known => format!("I found nothing of {person} here. /whoami shows someone their id."),
         Ok(()) => "Forgotten.".to_owned(),
         Err(error) => {
             tracing::warn!(%audience, "attachments were not removed: {error}");
@@ -111,10 +118,10 @@ async fn erase(conversations: &Conversations, asked: &Invocation<'_>, person: &P
         }
     };
     store.blank_history(audience, only).await?;
-    let notes = memory.notebook.all(audience).await?;
     let theirs = notes.iter().filter(|(_, note)| only.is_none_or(|person| note.author == *person));
     let mut changes = vec![Change::Erase { audience: audience.clone(), only: only.cloned() }];
     changes.extend(memory.notebook.edit(audience, theirs.map(|(id, _)| Edit::Remove(*id)).collect()).await?);
+    changes.extend(jobs.into_iter().flat_map(|job| Change::removal(job.id)));
     // A turn of theirs that is running elsewhere would write again what it has in hand.
     let sender = only.and_then(|person| person.as_str().split_once(':')).map(|(_, user)| UserId::new(user));
     let elsewhere = store.lanes_of(audience).await?.into_iter().filter(|lane| lane != asked.lane);

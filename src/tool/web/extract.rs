@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::as_data;
-use crate::document;
+use crate::document::Queue;
 use crate::message::ToolSpec;
 use crate::message::text::{excerpt, one_line};
 use crate::sandbox::Hosts;
@@ -20,7 +20,7 @@ const MOST_CHARACTERS: usize = 500_000;
 const LONGEST_URL_SHOWN: usize = 300;
 
 /// Holds the private hosts that the config lists.
-pub struct WebExtract(pub Hosts);
+pub struct WebExtract(pub Hosts, pub Queue);
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
@@ -49,7 +49,7 @@ impl Tool for WebExtract {
         }
         let hosts = if context.is_trusted { &self.0 } else { &Hosts::default() };
         let limit = char_limit.filter(|limit| *limit > 0).map_or(MOST_CHARACTERS, |limit| limit.min(MOST_CHARACTERS));
-        let pages = join_all(urls.iter().map(|url| page(url, hosts, limit))).await;
+        let pages = join_all(urls.iter().map(|url| page(url, hosts, limit, &self.1))).await;
         let has_failed = pages.iter().all(Result::is_err);
         let pages = urls.iter().zip(pages).map(|(url, page)| {
             page.unwrap_or_else(|ToolError(why)| format!("Could not read {}: {why}", one_line(url, LONGEST_URL_SHOWN)))
@@ -59,10 +59,10 @@ impl Tool for WebExtract {
     }
 }
 
-async fn page(url: &str, hosts: &Hosts, limit: usize) -> Result<String, ToolError> {
+async fn page(url: &str, hosts: &Hosts, limit: usize, parsers: &Queue) -> Result<String, ToolError> {
     let Fetched { url, content_type, body } = fetch::get(url, hosts, LARGEST_DOWNLOAD).await?;
     let kind = content_type.as_deref().filter(|kind| *kind != "application/octet-stream").unwrap_or(url.path());
-    let text = document::read(&body, kind, Some(&url)).await.map_err(|why| ToolError(why.to_string()))?;
+    let text = parsers.read(&body, kind, Some(&url)).await.map_err(|why| ToolError(why.to_string()))?;
     let length = text.chars().count();
     let cut = if length > limit { format!("\n[Cut at {limit} of {length} characters.]") } else { String::new() };
     Ok(format!("Source: {}\n\n{}{cut}", one_line(url.as_str(), LONGEST_URL_SHOWN), excerpt(&text, limit)))
