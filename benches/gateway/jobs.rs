@@ -22,8 +22,8 @@ pub async fn run() {
     gw.until("they have run", || gw.count("SELECT COUNT(*) FROM runs WHERE outcome IS NOT NULL") > 0).await;
     sleep(Duration::from_secs(30)).await;
     let mut delays = delays(&gw, "one", 300).await;
-    row("due to started, p50, ms", percentile(&mut delays, 50));
-    row("due to started, p99, ms", percentile(&mut delays, 99));
+    row("due to its run being stored, p50, ms", percentile(&mut delays, 50));
+    row("due to its run being stored, p99, ms", percentile(&mut delays, 99));
 
     let due = copy(&gw, "many", 1000, 3000, 0).await;
     let posted = "SELECT COUNT(*) FROM inbox WHERE event_key > 'job:many' AND event_key < 'job:manz' 
