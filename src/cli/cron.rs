@@ -165,9 +165,8 @@ pub fn warn_if_stopped(home: &Home) {
 }
 
 fn row(job: &Job, as_json: bool) -> String {
-    let (Job { id, audience, creator, is_paused, next_run, plan }, to) =
-        (job, job.plan.recipients().iter().map(wording::address));
-    let to: Vec<_> = to.collect();
+    let Job { id, audience, creator, is_paused, next_run, plan } = job;
+    let to: Vec<_> = plan.recipients().iter().map(wording::address).collect();
     if !as_json {
         return format!("{}\n    by {creator}, to {}", wording::line(job), to.join(", "));
     }

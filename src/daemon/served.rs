@@ -99,24 +99,22 @@ impl Served {
                 .filter(|(kind, _)| kind.name == platform)
                 .for_each(|(_, built)| *built = Err(problem.clone()));
         }
-        let (parts, platforms) = (Arc::new(parts), |parts: &Parts| {
-            Vec::from_iter(
-                parts
-                    .platforms
-                    .iter()
-                    .filter_map(|(kind, built)| Some((PlatformName::new(kind.name), built.clone().ok()?))),
-            )
-        });
+        let parts = Arc::new(parts);
+        let platforms: Vec<_> = parts
+            .platforms
+            .iter()
+            .filter_map(|(kind, built)| Some((PlatformName::new(kind.name), built.clone().ok()?)))
+            .collect();
         let running = match self.running.take() {
             Some(mut running) => {
                 running.links.shutdown().await;
-                running.gateway.configure(&profile, &parts, platforms(&parts));
+                running.gateway.configure(&profile, &parts, platforms.clone());
                 Running { parts: parts.clone(), ..running }
             }
             None => {
                 let held = Lock::profile(self.home.dir())?;
                 parts.store.abandon_open_calls().await?;
-                let gateway = Gateway::start(&profile, &parts, platforms(&parts)).await?;
+                let gateway = Gateway::start(&profile, &parts, platforms.clone()).await?;
                 Running {
                     gateway,
                     parts: parts.clone(),
@@ -158,7 +156,7 @@ impl Served {
             .await;
             running.http = server.ok().map(|server| (address, server));
         }
-        for (name, platform) in platforms(&parts) {
+        for (name, platform) in platforms {
             running
                 .links
                 .spawn(link::keep_up(name, platform, running.gateway.clone(), self.board.clone()).in_current_span());

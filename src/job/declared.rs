@@ -41,8 +41,10 @@ impl Jobs {
 
     /// Only a webhook has `tools`.
     fn declared(&self, draft: JobDraft, tools: Option<Vec<String>>) -> Result<Declared, JobError> {
-        let id = draft.name.as_deref().unwrap_or_default().trim().to_lowercase().replace(' ', "-");
-        if !(1..=40).contains(&id.len()) || !id.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
+        let id = id_for(draft.name.as_deref().unwrap_or_default());
+        if !(1..=40).contains(&id.as_str().len())
+            || !id.as_str().chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+        {
             return Err("each needs a `name` of up to 40 letters, digits and dashes".into());
         }
         let zone =
@@ -59,7 +61,7 @@ impl Jobs {
         };
         self.task(&draft, Task::default())?;
         draft.to.iter().flat_map(|to| &to.0).try_for_each(|written| self.place_by_form(written).map(drop))?;
-        Ok(Declared { id: JobId::new(id), draft, schedule, zone, tools })
+        Ok(Declared { id, draft, schedule, zone, tools })
     }
 
     /// An entry that has not changed keeps its next run, and stays paused if it was.
@@ -84,6 +86,10 @@ impl Jobs {
         changes.extend(gone.flat_map(|job| Change::removal(job.id)));
         Ok(self.store.apply(changes).await?)
     }
+}
+
+pub(super) fn id_for(name: &str) -> JobId {
+    JobId::new(name.trim().to_lowercase().replace(' ', "-"))
 }
 
 fn draft_of(hook: &WebhookSettings) -> JobDraft {

@@ -38,15 +38,21 @@ pub struct Jobs {
 #[derive(Debug, PartialEq)]
 pub struct JobError(pub String);
 
-impl<T: Into<String>> From<T> for JobError {
-    fn from(why: T) -> Self {
+impl From<String> for JobError {
+    fn from(why: String) -> Self {
+        Self(why)
+    }
+}
+
+impl From<&str> for JobError {
+    fn from(why: &str) -> Self {
         Self(why.into())
     }
 }
 
-impl From<StoreError> for String {
+impl From<StoreError> for JobError {
     fn from(error: StoreError) -> Self {
-        error.to_string()
+        Self(error.to_string())
     }
 }
 

@@ -9,6 +9,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 
 use super::Jobs;
+use super::declared::id_for;
 use crate::config::{Profile, Signature, WebhookSettings};
 use crate::message::text::excerpt;
 use crate::message::{JobId, Problem, Received};
@@ -41,7 +42,7 @@ impl From<StoreError> for Refusal {
 impl Webhook {
     pub fn all_of(profile: &Profile) -> Vec<Self> {
         let of = |settings: &WebhookSettings| Self {
-            id: JobId::new(settings.name.trim().to_lowercase().replace(' ', "-")),
+            id: id_for(&settings.name),
             secret: profile.secrets.require(&settings.secret_name),
             settings: settings.clone(),
         };
@@ -49,7 +50,8 @@ impl Webhook {
     }
 
     fn is_genuine(&self, headers: &HeaderMap, body: &[u8]) -> Option<()> {
-        let key = hmac::Key::new(hmac::HMAC_SHA256, self.secret.as_ref().ok()?.expose_secret().as_bytes());
+        let secret = self.secret.as_ref().ok()?.expose_secret().as_bytes();
+        let key = hmac::Key::new(hmac::HMAC_SHA256, secret);
         let signature = |name: &str| hex::decode(header(headers, name)?.trim_start_matches("sha256=")).ok();
         match self.settings.signature {
             Signature::GitHub => hmac::verify(&key, body, &signature("x-hub-signature-256")?).ok(),
@@ -57,7 +59,7 @@ impl Webhook {
             Signature::Bearer => {
                 let (_, token) = header(headers, "authorization")?.split_once(' ')?;
                 // Comparing their signatures takes the same time whatever the token.
-                let expected = hmac::sign(&key, self.secret.as_ref().ok()?.expose_secret().as_bytes());
+                let expected = hmac::sign(&key, secret);
                 hmac::verify(&key, token.trim().as_bytes(), expected.as_ref()).ok()
             }
         }
