@@ -83,13 +83,15 @@ pub fn too_large(limit: u64) -> String {
 }
 
 /// The file is untouched until all has arrived, and is then filled in place so that it keeps its mode and links.
+/// Refusals wait for the content too, since a shell that ends with input unread can lose its last output.
 pub fn write(file: &str, size: usize) -> Result<String, SandboxError> {
     Ok(format!(
         r#"file={}
-        [ -f "$file" ] || [ ! -e "$file" ] || {{ echo 'it is not a regular file'; exit 1; }}
-        mkdir -p "${{file%/*}}/" && draft=$(mktemp) || exit
+        draft=$(mktemp) || exit
         trap 'rm -f "$draft"' EXIT
         cat >"$draft" || exit
+        [ -f "$file" ] || [ ! -e "$file" ] || {{ echo 'it is not a regular file'; exit 1; }}
+        mkdir -p "${{file%/*}}/" || exit
         [ $(wc -c <"$draft") -eq {size} ] || {{ echo 'it arrived incomplete'; exit 1; }}
         cat "$draft" >"$file""#,
         path(file)?
