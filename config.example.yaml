@@ -108,6 +108,7 @@ media:
     name: gpt-image-2.6-flare
 
 timezone: Europe/Berlin               # an example; unset, it is this machine's
+language: en                          # or zh: of the bot's own words, for people whose platform does not say theirs
 
 # Owners are admitted in private without being listed. With none, the daemon prints a link that fills this in.
 owners: ["telegram:1001"]             # an example

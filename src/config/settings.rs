@@ -10,8 +10,9 @@ use serde::Deserialize;
 
 use super::values::text_values;
 use super::{Budgets, Guardrails, IdList, ModelSettings, Permissions, SandboxSettings, WebSettings, Zone};
+use crate::message::Language;
 
-text_values!(ListenAddress);
+text_values!(LanguageTag, ListenAddress);
 
 /// Everything but `platforms`, whose sections belong to the adapters.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -31,6 +32,7 @@ pub struct Settings {
     pub jobs: Vec<super::JobDraft>,
     pub webhooks: Vec<super::WebhookSettings>,
     pub timezone: Option<Zone>,
+    pub language: LanguageTag,
     pub owners: IdList,
     pub accept_tasks_from: IdList,
     pub personalities: super::Personalities,
@@ -43,6 +45,20 @@ pub struct Settings {
 impl Settings {
     pub fn zone(&self) -> TimeZone {
         self.timezone.clone().map_or_else(|| TimeZone::try_system().unwrap_or(TimeZone::UTC), |zone| zone.0)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct LanguageTag(pub Language);
+
+impl FromStr for LanguageTag {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let known = || Language::ALL.map(Language::tag).join(", ");
+        Language::from_tag(text)
+            .map(Self)
+            .ok_or_else(|| format!("`{text}` is not one of the bot's languages: {}", known()))
     }
 }
 

@@ -35,7 +35,12 @@ impl Author {
     }
 
     pub fn local(caller: Caller) -> Self {
-        let sender = Sender { id: UserId::new(terminal::SENDER), name: caller.name.clone(), kind: SenderKind::Local };
+        let sender = Sender {
+            id: UserId::new(terminal::SENDER),
+            name: caller.name.clone(),
+            kind: SenderKind::Local,
+            language: None,
+        };
         Self { caller, sender, place: None, is_operator: true }
     }
 }

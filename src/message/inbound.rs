@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Attachment, Chat, ChatId, ChatKind, InboxId, MessageId, Outgoing, Recipient, ThreadId, UserId};
+use super::{Attachment, Chat, ChatId, ChatKind, InboxId, Language, MessageId, Outgoing, Recipient, ThreadId, UserId};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Inbound {
@@ -24,6 +24,9 @@ pub struct Sender {
     pub id: UserId,
     pub name: String,
     pub kind: SenderKind,
+    /// From `Language::from_tag`, where the platform says. Without one the profile's applies.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub language: Option<Language>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,4 +1,4 @@
-//! Measuring and shortening text without cutting inside a character.
+//! Measuring, shortening and matching text without cutting inside a character.
 
 use std::borrow::Cow;
 
@@ -73,9 +73,58 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     scored.filter(|(score, _)| *score > 0.75).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate)
 }
 
+/// The ASCII form of a full-width character, which Chinese keyboards type, and a plain space for any wider or narrower one.
+pub fn narrow(c: char) -> char {
+    match c {
+        '！'..='～' => char::from_u32(u32::from(c) - 0xfee0).unwrap_or(c),
+        _ if c.is_whitespace() && !c.is_ascii() => ' ',
+        _ => c,
+    }
+}
+
+/// For comparing what people type: in lower case, and with each character [`narrow`].
+pub fn folded(text: &str) -> String {
+    text.chars().map(narrow).flat_map(char::to_lowercase).collect()
+}
+
+/// What follows a leading `@name` or `＠name`, in any letter case or width, less the spaces, comma or colon after it.
+/// None if the text begins otherwise, or with a longer name.
+pub fn strip_mention<'a>(text: &'a str, name: &str) -> Option<&'a str> {
+    let last = narrow(name.chars().next_back()?);
+    let mut chars = text.trim_start().strip_prefix(['@', '＠'])?.chars();
+    let is_same = |a: char, b: char| narrow(a).to_lowercase().eq(narrow(b).to_lowercase());
+    if !name.chars().all(|wanted| chars.next().is_some_and(|found| is_same(found, wanted))) {
+        return None;
+    }
+    let rest = chars.as_str();
+    // Chinese may follow a name in Latin letters with no space between.
+    let lengthens = |c: char| matches!(c, '_' | '-') || (c.is_alphanumeric() && (c < '\u{e00}' || !last.is_ascii()));
+    let is_separator = |c: char| c.is_whitespace() || matches!(narrow(c), ',' | ':');
+    (!rest.starts_with(|c| lengthens(narrow(c)))).then(|| rest.trim_start_matches(is_separator))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_leading_mention_is_stripped_only_if_it_is_the_whole_name() {
+        for (text, name, rest) in [
+            ("@Ada hello", "ada", Some("hello")),
+            ("\u{3000}＠Ａda\u{2005}／help", "Ada", Some("／help")),
+            ("@Ada你好", "Ada", Some("你好")),
+            ("＠小白，你好", "小白", Some("你好")),
+            ("@My\u{a0}Bot", "My Bot", Some("")),
+            ("@小白兔 你好", "小白", None),
+            ("@Adam hello", "Ada", None),
+            ("@Ada_2 hello", "Ada", None),
+            ("hello @Ada", "Ada", None),
+            ("@Ad", "Ada", None),
+            ("@ hello", "", None),
+        ] {
+            assert_eq!(strip_mention(text, name), rest, "{text}");
+        }
+    }
 
     #[test]
     fn caps_count_characters_at_every_byte_offset() {

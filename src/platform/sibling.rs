@@ -25,7 +25,7 @@ pub fn task(from: &ProfileName, audience: u64, text: String) -> Inbound {
         thread: Some(ThreadId::new(&key)),
         id: MessageId::new(&key),
         key,
-        sender: Sender { id: UserId::new(from), name: from.to_string(), kind: SenderKind::Profile },
+        sender: Sender { id: UserId::new(from), name: from.to_string(), kind: SenderKind::Profile, language: None },
         sent_at: jiff::Timestamp::now(),
         body: Body::Message(Content { text, addressee: Addressee::ThisBot, ..Content::default() }),
     }

@@ -26,7 +26,7 @@ impl Terminal {
             chat: Chat { platform: PlatformName::new(NAME), id: self.chat.clone(), kind: ChatKind::Private },
             title: None,
             thread: None,
-            sender: Sender { id: UserId::new(SENDER), name: String::new(), kind: SenderKind::Local },
+            sender: Sender { id: UserId::new(SENDER), name: String::new(), kind: SenderKind::Local, language: None },
             sent_at: Timestamp::now(),
             body: Body::Message(Content { text, ..Content::default() }),
         }

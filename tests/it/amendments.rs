@@ -24,7 +24,7 @@ pub async fn recall(gw: &mut Gateway, update: &Value) {
         title: None,
         thread: None,
         id: MessageId::new(&message["message_id"]),
-        sender: Sender { id: UserId::new(&message["from"]["id"]), name: String::new(), kind: SenderKind::Person },
+        sender: Sender { id: UserId::new(&message["from"]["id"]), kind: SenderKind::Person, ..Sender::default() },
         sent_at: jiff::Timestamp::now(),
         body: Body::Recall { of },
     };

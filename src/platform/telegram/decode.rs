@@ -53,6 +53,7 @@ struct User {
     #[serde(default)]
     last_name: String,
     username: Option<String>,
+    language_code: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -175,12 +176,13 @@ impl Message {
                     id: UserId::new(user.id),
                     name: format!("{} {} {handle}", user.first_name, user.last_name),
                     kind,
+                    language: user.language_code.as_deref().and_then(Language::from_tag),
                 }
             }
             (chat, _) => {
                 let chat = chat.as_ref().unwrap_or(&self.chat);
                 let name = format!("{} (anonymous)", chat.title.as_deref().unwrap_or("Someone"));
-                Sender { id: UserId::new(chat.id), name, kind: SenderKind::Anonymous }
+                Sender { id: UserId::new(chat.id), name, kind: SenderKind::Anonymous, language: None }
             }
         }
     }
