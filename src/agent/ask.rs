@@ -59,7 +59,9 @@ impl Turn<'_> {
         let route = &Route { max_output: self.output_cap(), ..self.route.clone() };
         let system = if view.hides_notes { prompt::without_notes(&self.prompt.system) } else { &self.prompt.system };
         let request = Request { system, tools: &self.prompt.tools, messages, turn_start: *turn_start, route };
-        self.agent.model.complete(request, self.progress).await
+        let completion = self.agent.model.complete(request, self.progress).await?;
+        self.progress.used(completion.usage.tokens());
+        Ok(completion)
     }
 
     /// Providers rarely say what they object to, so the likely causes are left out one after another. A view is kept

@@ -26,9 +26,11 @@ impl Turn<'_> {
             calls.chunk_by(|a, b| tools.impact(a) == Impact::ReadOnly && tools.impact(b) == Impact::ReadOnly)
         {
             let room = self.room_for_a_result().await;
+            together.iter().for_each(|call| self.progress.call(call));
             for answer in join_all(together.iter().map(|call| self.answer(call, room))).await {
                 let mut answer = answer?;
                 self.set_aside_if_large(&mut answer, room);
+                self.progress.result(&answer.result);
                 ends_turn |= answer.ends_turn;
                 answer.changes.push(self.append(Event::ToolAnswered(answer.result)));
                 answer.changes.extend(answer.notice.map(|notice| self.notice(notice)));

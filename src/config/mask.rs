@@ -46,6 +46,25 @@ impl Mask {
         }
         text
     }
+
+    /// For text that arrives in pieces: takes out of `held`, masked, all that cannot be part of an unfinished secret.
+    pub fn release(&self, held: &mut String) -> String {
+        let mut end = held.len();
+        let known = KNOWN.read();
+        let own = known.iter().filter(|(owner, _)| self.0.as_ref().is_none_or(|profile| profile == owner));
+        let secrets: Vec<_> = own.map(|(_, secret)| secret.expose_secret()).collect();
+        // From the back, since holding the start of one secret may cut another in two.
+        for (at, _) in held.char_indices().rev() {
+            let rest = held.get(at..).unwrap_or_default();
+            let is_cut =
+                |secret: &&str| at + secret.len() > end && (secret.starts_with(rest) || rest.starts_with(secret));
+            if secrets.iter().any(is_cut) {
+                end = at;
+            }
+        }
+        drop(known);
+        self.apply(held.drain(..end).as_str()).into_owned()
+    }
 }
 
 /// Hides every profile's secrets: for the log, the command line and the errors of services.

@@ -10,8 +10,10 @@ use tokio::time::sleep;
 
 use super::activity::Activity;
 use super::channel::Channel;
+use super::live::Live;
 use super::{Outbox, render};
-use crate::message::{InboxId, MessageId, Progress, Recipient};
+use crate::message::{InboxId, MessageId, Progress, Recipient, Tokens, ToolCall, ToolResult};
+use crate::platform::Sight;
 use crate::store::Change;
 
 /// An answer that takes less than this needs no sign of life.
@@ -24,6 +26,8 @@ pub struct Draft<'a> {
     outbox: &'a Outbox,
     turn: InboxId,
     to: Recipient,
+    /// On a platform with a viewer, this does all the showing.
+    live: Option<Box<Live>>,
     text: watch::Sender<String>,
     activity: Activity,
     /// The calls that are waiting for a person.
@@ -37,6 +41,7 @@ impl Outbox {
     pub fn draft(&self, turn: InboxId, to: Recipient, left_over: Option<MessageId>) -> Draft<'_> {
         Draft {
             outbox: self,
+            live: Live::of(self, &to, turn).map(Box::new),
             turn,
             to,
             text: watch::Sender::default(),
@@ -50,7 +55,7 @@ impl Outbox {
 impl Draft<'_> {
     /// Keeps the chat up to date for as long as it is polled.
     pub async fn show(&self) -> Infallible {
-        if let Some(channel) = &self.outbox.channel(&self.to.chat) {
+        if let Some(channel) = &self.outbox.channel(&self.to.chat).filter(|_| self.live.is_none()) {
             sleep(TYPING_AFTER).await;
             let activity = self.activity.show(self.outbox, channel, &self.to);
             Box::pin(async { tokio::join!(self.keep_typing(channel), self.keep_editing(channel), activity) }).await;
@@ -102,23 +107,45 @@ impl Draft<'_> {
 #[async_trait]
 impl Progress for Draft<'_> {
     fn text(&self, delta: &str) {
-        self.text.send_modify(|text| text.push_str(delta));
+        match &self.live {
+            Some(live) => live.text(delta),
+            None => self.text.send_modify(|text| text.push_str(delta)),
+        }
     }
 
     fn restart(&self) {
-        self.text.send_modify(String::clear);
+        match &self.live {
+            Some(live) => live.restart(),
+            None => self.text.send_modify(String::clear),
+        }
     }
 
     fn activity(&self, step: &str) {
         self.activity.add(step);
     }
 
+    fn call(&self, call: &ToolCall) {
+        self.live.iter().for_each(|live| live.call(call));
+    }
+
+    fn result(&self, result: &ToolResult) {
+        self.live.iter().for_each(|live| live.result(result));
+    }
+
+    fn used(&self, tokens: Tokens) {
+        self.live.iter().for_each(|live| live.see(Sight::Used(tokens)));
+    }
+
     fn waiting(&self, is_waiting: bool) {
+        self.live.iter().for_each(|live| live.see(Sight::Waiting(is_waiting)));
         let step = if is_waiting { AtomicUsize::fetch_add } else { AtomicUsize::fetch_sub };
         step(&self.waits, 1, Ordering::Relaxed);
     }
 
     async fn finish(&self) -> Option<MessageId> {
+        if let Some(live) = &self.live {
+            return live.finish();
+        }
         self.restart();
         self.message.lock().await.take()
     }

@@ -15,9 +15,7 @@ pub async fn send(channel: &Channel, spool: &Spool, to: &Recipient, file: &Outgo
     };
     let name = file.name();
     let sent = async {
-        let content = spool.get(&file.spooled_as).await.map(bytes::Bytes::from).map_err(|error| {
-            SendError::Permanent(Problem::new(format!("a file is gone from the spool: {error}"), "ask for it again"))
-        })?;
+        let content = spooled(spool, file).await?;
         let upload = async |shown_as| {
             channel.wait_for_turn(&to.chat).await;
             let upload = Upload { name: name.clone(), content: content.clone(), shown_as };
@@ -37,4 +35,10 @@ pub async fn send(channel: &Channel, spool: &Spool, to: &Recipient, file: &Outgo
         let _ = say(format!("I could not send {name} to this chat.")).await;
     }
     sent
+}
+
+pub async fn spooled(spool: &Spool, file: &OutgoingFile) -> Result<bytes::Bytes, SendError> {
+    spool.get(&file.spooled_as).await.map(bytes::Bytes::from).map_err(|error| {
+        SendError::Permanent(Problem::new(format!("a file is gone from the spool: {error}"), "ask for it again"))
+    })
 }

@@ -5,6 +5,7 @@ mod activity;
 mod channel;
 mod draft;
 mod file;
+mod live;
 mod markdown;
 mod outbox;
 mod split;

@@ -11,7 +11,7 @@ use parking_lot::RwLock;
 use tokio_util::sync::CancellationToken;
 
 use super::channel::{Channel, LONGEST_HOLD};
-use super::{file, render};
+use super::{file, live, render};
 use crate::config::Mask;
 use crate::message::{Button, Chat, MessageId, PlatformName, Problem, Recipient, RichText, Verdict, Wording};
 use crate::platform::SendError;
@@ -23,7 +23,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 pub struct Outbox {
     pub(super) store: Store,
-    spool: Spool,
+    pub(super) spool: Spool,
     pub(super) mask: Mask,
     channels: RwLock<HashMap<PlatformName, Arc<Channel>>>,
     drains: Arc<Drains<Chat>>,
@@ -162,6 +162,9 @@ impl Outbox {
     }
 
     async fn send(&self, channel: &Channel, parcel: &Parcel) -> Result<(), SendError> {
+        if let Some(viewer) = channel.platform.viewer() {
+            return Box::pin(live::send(self, viewer, parcel)).await;
+        }
         let Parcel { outgoing, .. } = parcel;
         let mut text = match &outgoing.wording {
             Wording::Markdown(text) => render(&self.mask.apply(text)),

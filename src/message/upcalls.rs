@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 
-use super::{AccountId, Audience, Inbound, MessageId, Problem, Recipient};
+use super::{AccountId, Audience, Inbound, MessageId, Problem, Recipient, ToolCall, ToolResult};
 
 /// Where an adapter hands in what it receives.
 #[async_trait]
@@ -52,6 +52,14 @@ pub trait Progress: Send + Sync {
     /// A tool is being run.
     fn activity(&self, _step: &str) {}
 
+    /// The model has asked for a call, which may yet be refused.
+    fn call(&self, _call: &ToolCall) {}
+
+    fn result(&self, _result: &ToolResult) {}
+
+    /// The model has answered once more.
+    fn used(&self, _tokens: Tokens) {}
+
     /// The turn is, or is no longer, waiting for a person.
     fn waiting(&self, _is_waiting: bool) {}
 
@@ -59,6 +67,14 @@ pub trait Progress: Send + Sync {
     async fn finish(&self) -> Option<MessageId> {
         None
     }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tokens {
+    /// Cached ones included.
+    pub input: u32,
+    pub cached: u32,
+    pub output: u32,
 }
 
 /// For replies that nobody watches.

@@ -26,7 +26,7 @@ pub use studio::{Studio, Work};
 pub use vendor::Vendor;
 
 use crate::message::text::tokens_in;
-use crate::message::{Caller, ConversationId, Image, ModelChoice, Progress, Reply, ToolResult, ToolSpec};
+use crate::message::{Caller, ConversationId, Image, ModelChoice, Progress, Reply, Tokens, ToolResult, ToolSpec};
 
 /// About what the major providers count for a photo.
 const IMAGE_TOKENS: u32 = 1600;
@@ -146,6 +146,12 @@ pub struct Usage {
     pub output: u32,
     /// Where the provider names its own charge.
     pub dollars: Option<f64>,
+}
+
+impl Usage {
+    pub fn tokens(self) -> Tokens {
+        Tokens { input: self.input, cached: self.cached, output: self.output }
+    }
 }
 
 impl Message {

@@ -3,6 +3,7 @@
 pub mod sibling;
 pub mod telegram;
 pub mod terminal;
+mod viewer;
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -11,6 +12,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use bytes::Bytes;
 use governor::Quota;
+
+pub use viewer::{Sight, Viewer, Whole};
 
 use crate::config::{Keys, Profile, SetupError};
 use crate::message::{
@@ -63,6 +66,10 @@ pub trait Platform: Send + Sync {
     }
 
     fn files(&self) -> Option<&dyn Files> {
+        None
+    }
+
+    fn viewer(&self) -> Option<&dyn Viewer> {
         None
     }
 
