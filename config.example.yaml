@@ -198,4 +198,5 @@ platforms:
     poll_seconds: 30                  # lower it if something between you and Telegram cuts idle connections
 
 http:                                 # in the default profile only
-  listen: 127.0.0.1:8642              # serves /healthz and /webhooks
+  listen: 127.0.0.1:8642              # all but health and signed webhooks need a key or a sign-in
+  hosts: []                           # names it may be called by, beside addresses and localhost

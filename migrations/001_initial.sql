@@ -359,3 +359,11 @@ CREATE TABLE zones (
     person TEXT PRIMARY KEY,
     zone   TEXT NOT NULL
 );
+
+CREATE TABLE api_keys (
+    name       TEXT PRIMARY KEY,
+    digest     TEXT NOT NULL UNIQUE,          -- SHA-256 of the token
+    role       TEXT NOT NULL,                 -- JSON
+    addresses  TEXT NOT NULL,                 -- JSON
+    created_at INTEGER NOT NULL
+);

@@ -6,6 +6,7 @@ mod chat;
 mod cron;
 mod doctor;
 mod init;
+mod key;
 mod log;
 mod memory;
 mod pairing;
@@ -96,6 +97,9 @@ enum Command {
     /// List, show and export conversations
     #[command(subcommand)]
     Sessions(sessions::Command),
+    /// Create, list and revoke keys for the HTTP API
+    #[command(subcommand)]
+    Key(key::Command),
     /// Let people and groups in, and out again
     #[command(subcommand)]
     Pairing(pairing::Command),
@@ -180,6 +184,7 @@ async fn execute(command: Command, profile: Option<String>, environment: Environ
         Command::Skills(command) => skills::run(&home, command).await,
         Command::Secret(command) => secret::run(&home, command),
         Command::Config(command) => settings::run(&home, command),
+        Command::Key(command) => key::run(&home, command).await,
         Command::Pairing(command) => pairing::run(&home, command).await,
         Command::Sessions(command) => sessions::run(&home, command).await,
         Command::Init(options) => init::run(&home, options).await,

@@ -95,6 +95,8 @@ impl Default for Limits {
 #[serde(default)]
 pub struct Http {
     pub listen: ListenAddress,
+    /// The names that the server may be called by, beside addresses and `localhost`.
+    pub hosts: IdList,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -13,12 +13,14 @@ use crate::config::{IdList, Mask, Profile};
 use crate::conversation::{Conversations, Lanes, Owners};
 use crate::delivery::{Channel, Outbox};
 use crate::job::{Jobs, Webhook};
-use crate::memory;
+use crate::memory::{self, Memory};
 use crate::message::{AccountId, Chat, Inbound, LaneId, PlatformName, Problem, ProfileName};
+use crate::model::Models;
 use crate::pipeline::{self, Media, MediaParts, Pipeline, Policies};
 use crate::platform::sibling::{self, Siblings};
 use crate::platform::terminal::{self, Terminal};
 use crate::platform::{KINDS, Platform};
+use crate::skill::Skills;
 use crate::store::{self, Spool, Store, StoreError};
 use crate::task::persist;
 
@@ -43,6 +45,10 @@ pub struct Gateway {
 /// All that comes of one reading of a profile's files.
 pub struct Setup {
     pub(super) pipeline: Pipeline,
+    pub config: Arc<Profile>,
+    pub memory: Memory,
+    pub models: Arc<Models>,
+    pub skills: Arc<Skills>,
     pub jobs: Arc<Jobs>,
     pub webhooks: Vec<Webhook>,
     pub owners: Arc<Owners>,
@@ -213,6 +219,10 @@ impl Setup {
         let pipeline = pipeline::build(store, lanes, &conversations, owners, policies.clone(), &settings.limits, media);
         Arc::new(Self {
             pipeline,
+            config: Arc::new(profile.clone()),
+            memory: parts.memory.clone(),
+            models: models.clone(),
+            skills: parts.skills.clone(),
             jobs: parts.jobs.clone(),
             webhooks: Webhook::all_of(profile),
             owners: owners.clone(),

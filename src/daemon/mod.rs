@@ -5,6 +5,7 @@ mod accounts;
 mod bindings;
 pub mod doorbell;
 mod fleet;
+mod front_door;
 mod gateway;
 mod hand_off;
 mod link;

@@ -77,7 +77,7 @@ impl Served {
             (Order::Broken(problem), _) => return Err(problem),
             (Order::Pause, _) => {
                 tracing::info!("paused");
-                self.stop(Some(Desk::Closed("is paused"))).await;
+                self.stop(Some(Desk::Paused)).await;
             }
             (Order::Ring, Some(running)) => running.gateway.take_up_work(),
             (Order::Ring, None) => {}
@@ -146,7 +146,7 @@ impl Served {
             let address = profile.settings.http.listen.0;
             let server = match running.http.take().filter(|(wanted, _)| *wanted == address) {
                 Some((_, server)) => Ok(server),
-                None => crate::http::serve(address, self.board.clone()).await,
+                None => crate::http::serve(address, self.home.clone(), self.board.clone()).await,
             };
             report(
                 store,
@@ -167,7 +167,7 @@ impl Served {
     async fn keep_the_last_good(&self, problem: Problem) {
         let Some(Running { parts, .. }) = &self.running else {
             tracing::error!("not served until its files change: {problem}");
-            return self.board.set(self.home.name(), Some(Desk::Closed("is broken")));
+            return self.board.set(self.home.name(), Some(Desk::Broken));
         };
         if let Some(owner) = parts.owners.private_chat().await {
             let text = format!(

@@ -1,6 +1,6 @@
 //! The only place where running profiles find each other. What crosses here needs the consent of both configs.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,13 +15,13 @@ const LONGEST_START: Duration = Duration::from_secs(10);
 pub enum Desk {
     Starting,
     Open(Arc<Gateway>),
-    /// Says why, as in "profile poet is paused".
-    Closed(&'static str),
+    Paused,
+    Broken,
 }
 
 #[derive(Default)]
 pub struct Switchboard {
-    desks: watch::Sender<HashMap<ProfileName, Desk>>,
+    desks: watch::Sender<BTreeMap<ProfileName, Desk>>,
 }
 
 impl Switchboard {
@@ -43,9 +43,14 @@ impl Switchboard {
         match desks.borrow().get(name) {
             Some(Desk::Open(gateway)) => Ok(gateway.clone()),
             Some(Desk::Starting) => Err(format!("profile {name} is still starting")),
-            Some(Desk::Closed(why)) => Err(format!("profile {name} {why}")),
+            Some(Desk::Paused) => Err(format!("profile {name} is paused")),
+            Some(Desk::Broken) => Err(format!("profile {name} is broken")),
             None => Err(format!("no profile {name} is being served")),
         }
+    }
+
+    pub fn all(&self) -> BTreeMap<ProfileName, Desk> {
+        self.desks.borrow().clone()
     }
 
     pub fn open(&self) -> Vec<Arc<Gateway>> {

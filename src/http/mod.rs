@@ -1,26 +1,41 @@
 //! The daemon's HTTP server.
+//! Invariant: every route is in `routes`, and is reached only through the guard.
+
+mod error;
+mod guard;
+mod health;
+mod profiles;
+mod route;
+mod webhooks;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use async_trait::async_trait;
 use axum::Router;
-use axum::body::Bytes;
-use axum::extract::{DefaultBodyLimit, Path, State};
-use axum::http::{HeaderMap, StatusCode};
-use axum::routing::{get, post};
+use axum::http::StatusCode;
+use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::message::{Problem, ProfileName};
+pub use error::ApiError;
+pub use guard::{Principal, Sessions, new_token};
+pub use profiles::{Answer, Door, Profiles, Running, Standing};
+pub use route::{Access, Route};
 
-const LARGEST_EVENT: usize = 5 * 1024 * 1024;
+use crate::config::Home;
+use crate::message::Problem;
 
-pub type Answer = (StatusCode, &'static str);
+/// What every handler can reach.
+#[derive(Clone)]
+pub struct App {
+    /// The default profile's.
+    pub home: Home,
+    pub profiles: Arc<dyn Profiles>,
+    pub sessions: Option<Arc<dyn Sessions>>,
+}
 
-#[async_trait]
-pub trait Webhooks: Send + Sync {
-    async fn receive(&self, profile: ProfileName, name: String, headers: HeaderMap, body: Bytes) -> Answer;
+pub fn routes() -> Vec<Route> {
+    [health::routes(), webhooks::routes()].into_iter().flatten().collect()
 }
 
 /// Dropping it stops listening.
@@ -29,30 +44,23 @@ pub struct Server {
     _task: AbortOnDropHandle<std::io::Result<()>>,
 }
 
-pub async fn serve(address: SocketAddr, webhooks: Arc<dyn Webhooks>) -> Result<Server, Problem> {
+pub async fn serve(address: SocketAddr, home: Home, profiles: Arc<dyn Profiles>) -> Result<Server, Problem> {
     let unusable = |error| {
         Problem::new(format!("cannot listen on {address}: {error}"), "set http.listen in config.yaml to a free port")
     };
     let listener = TcpListener::bind(address).await.map_err(unusable)?;
     let bound = listener.local_addr().map_err(unusable)?;
-    let routes = Router::new()
-        .route("/healthz", get(async || "ok\n"))
-        .route("/webhooks/{*path}", post(webhook))
-        .layer(DefaultBodyLimit::max(LARGEST_EVENT))
-        .with_state(webhooks);
+    // Otherwise a token would wait for the acknowledgement of the one before.
+    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+    let service = router(App { home, profiles, sessions: None }).into_make_service_with_connect_info::<SocketAddr>();
     Ok(Server {
         address: bound,
-        _task: AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, routes).into_future())),
+        _task: AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, service).into_future())),
     })
 }
 
-async fn webhook(
-    State(webhooks): State<Arc<dyn Webhooks>>,
-    Path(path): Path<String>,
-    headers: HeaderMap,
-    body: Bytes,
-) -> Answer {
-    let path = path.trim_end_matches('/');
-    let (profile, name) = path.split_once('/').unwrap_or((crate::config::DEFAULT_PROFILE, path));
-    webhooks.receive(ProfileName::new(profile), name.into(), headers, body).await
+fn router(app: App) -> Router {
+    let unknown = async || ApiError::new(StatusCode::NOT_FOUND, "there is no such route; /openapi.json lists them");
+    let add = |router: Router<App>, route: Route| router.route(route.path, route.guarded(&app));
+    routes().into_iter().fold(Router::new(), add).fallback(unknown).with_state(app.clone())
 }

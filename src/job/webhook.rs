@@ -67,7 +67,7 @@ impl Webhook {
 }
 
 impl Jobs {
-    /// Returns once the event would survive a power cut. None for a repeat, and for an event that does not count.
+    /// The caller syncs the store before it acknowledges. None for a repeat, and for an event that does not count.
     pub async fn receive(&self, hook: &Webhook, headers: &HeaderMap, body: &[u8]) -> Result<Option<Received>, Refusal> {
         hook.is_genuine(headers, body).ok_or(Refusal::BadSignature)?;
         let (events, event) = (&hook.settings.events, header(headers, "x-github-event").unwrap_or_default());
@@ -92,9 +92,6 @@ impl Jobs {
         };
         let arrival =
             self.store.receive_event(run, hex::encode(digest::digest(&digest::SHA256, identity)), since).await?;
-        if let Err(error) = self.store.sync().await {
-            tracing::warn!("an event may not survive a power cut: {error}");
-        }
         match arrival {
             Arrival::New(message) => Ok(Some(*message)),
             Arrival::Repeat => Ok(None),

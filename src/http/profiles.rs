@@ -1,0 +1,58 @@
+//! How the server reaches the running profiles. The daemon is on the other side.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use axum::body::Bytes;
+use axum::http::{HeaderMap, StatusCode};
+
+use crate::config::Profile;
+use crate::conversation::Owners;
+use crate::job::Jobs;
+use crate::memory::Memory;
+use crate::message::{AccountId, Inbound, PlatformName, ProfileName};
+use crate::model::Models;
+use crate::skill::Skills;
+use crate::store::{self, Store};
+
+pub type Answer = (StatusCode, &'static str);
+
+#[async_trait]
+pub trait Profiles: Send + Sync {
+    /// By name.
+    fn list(&self) -> Vec<(ProfileName, Standing)>;
+
+    /// Waits for one that is starting. An error says why it is not running.
+    async fn running(&self, name: &ProfileName) -> Result<Running, String>;
+
+    async fn webhook(&self, profile: ProfileName, name: String, headers: HeaderMap, body: Bytes) -> Answer;
+}
+
+pub enum Standing {
+    Starting,
+    Running(Box<Running>),
+    Paused,
+    /// Its files cannot be used.
+    Broken,
+}
+
+/// A profile's parts, as of the last reading of its files. It is for one request: a reload replaces them.
+#[derive(Clone)]
+pub struct Running {
+    pub config: Arc<Profile>,
+    pub store: Store,
+    pub jobs: Arc<Jobs>,
+    pub skills: Arc<Skills>,
+    pub memory: Memory,
+    pub owners: Arc<Owners>,
+    pub models: Arc<Models>,
+    /// Those that are set up. Each reports its health under its name.
+    pub platforms: Vec<PlatformName>,
+    pub door: Arc<dyn Door>,
+}
+
+#[async_trait]
+pub trait Door: Send + Sync {
+    /// Hands a message to the pipeline, and returns once it would survive a power cut.
+    async fn hand_in(&self, account: &AccountId, message: Inbound) -> store::Result<()>;
+}
