@@ -367,3 +367,46 @@ CREATE TABLE api_keys (
     addresses  TEXT NOT NULL,                 -- JSON
     created_at INTEGER NOT NULL
 );
+
+-- Conversations over HTTP: what a chat service would keep for any other platform.
+CREATE TABLE web_chats (
+    id         TEXT PRIMARY KEY,
+    holder     TEXT NOT NULL,                 -- the sender: a member key's name, or the owner
+    title      TEXT,
+    created_at INTEGER NOT NULL,
+    active_at  INTEGER NOT NULL,
+    tip        TEXT                           -- the mark that it ends in, if nothing has been posted since
+);
+CREATE INDEX web_chats_by_holder ON web_chats (holder, active_at, id);
+
+CREATE TABLE web_events (
+    id      INTEGER PRIMARY KEY AUTOINCREMENT, -- clients resume from an id, so none is used again
+    chat    TEXT NOT NULL REFERENCES web_chats (id) ON DELETE CASCADE,
+    at      INTEGER NOT NULL,
+    key     TEXT,                             -- tells a repeat
+    is_open INTEGER NOT NULL DEFAULT 0,       -- a message that waits for its `done`
+    body    TEXT NOT NULL,                    -- JSON
+    UNIQUE (chat, key)
+);
+CREATE INDEX web_events_by_chat ON web_events (chat, id);
+CREATE INDEX web_events_open ON web_events (chat, is_open) WHERE is_open = 1;
+
+CREATE TABLE web_files (
+    id      TEXT PRIMARY KEY,
+    chat    TEXT NOT NULL REFERENCES web_chats (id) ON DELETE CASCADE,
+    at      INTEGER NOT NULL,
+    about   TEXT NOT NULL,                    -- JSON
+    content BLOB NOT NULL
+);
+CREATE INDEX web_files_by_chat ON web_files (chat);
+
+-- The histories that OpenAI clients have been given, and where each ends in the feed and in the log.
+CREATE TABLE web_marks (
+    digest       TEXT PRIMARY KEY,
+    chat         TEXT NOT NULL REFERENCES web_chats (id) ON DELETE CASCADE,
+    seen         INTEGER NOT NULL,
+    entry        INTEGER REFERENCES events (id) ON DELETE CASCADE,
+    instructions TEXT
+);
+CREATE INDEX web_marks_by_chat ON web_marks (chat);
+CREATE INDEX web_marks_by_entry ON web_marks (entry);

@@ -26,7 +26,9 @@ impl Turn<'_> {
             calls.chunk_by(|a, b| tools.impact(a) == Impact::ReadOnly && tools.impact(b) == Impact::ReadOnly)
         {
             let room = self.room_for_a_result().await;
-            together.iter().for_each(|call| self.progress.call(call));
+            for call in together {
+                self.progress.call(call).await;
+            }
             for answer in join_all(together.iter().map(|call| self.answer(call, room))).await {
                 let mut answer = answer?;
                 self.set_aside_if_large(&mut answer, room);

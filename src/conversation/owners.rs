@@ -6,7 +6,7 @@ use parking_lot::{Mutex, RwLock};
 use crate::config::{ConfigFile, Profile};
 use crate::message::text::one_line;
 use crate::message::*;
-use crate::platform::terminal;
+use crate::platform::{terminal, web};
 use crate::store::{self, Store};
 
 const LONGEST_NAME: usize = 80;
@@ -50,7 +50,11 @@ impl Owners {
         if sender.kind == SenderKind::Local {
             // A job from this machine works among the notes and files of the chat that it writes to.
             let is_an_owners = self.people.read().contains(&PersonId::on(platform, &UserId::new(chat)));
-            let is_shared = platform.as_str() != terminal::NAME && !is_an_owners;
+            let is_shared = match platform.as_str() {
+                terminal::NAME => false,
+                web::NAME => inbound.run().is_some_and(|run| run.audience != self.first_audience()),
+                _ => !is_an_owners,
+            };
             return Caller { setting: if is_shared { ChatKind::Group } else { *kind }, places, ..self.local() };
         }
         let person = PersonId::on(platform, &sender.id);

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use axum::body::Bytes;
 use axum::http::HeaderMap;
+use tracing::Instrument;
 
 use super::switchboard::{Desk, Switchboard};
 use super::{Gateway, webhooks};
 use crate::http::{Answer, Door, Profiles, Running, Standing};
-use crate::message::{AccountId, Inbound, ProfileName};
+use crate::message::{AccountId, ChatId, Inbound, ProfileName};
+use crate::platform::web;
 use crate::store;
 
 #[async_trait]
@@ -44,6 +46,7 @@ fn running(gateway: Arc<Gateway>) -> Running {
         owners: setup.owners.clone(),
         models: setup.models.clone(),
         platforms: setup.policies.keys().cloned().collect(),
+        web: gateway.web.clone(),
         door: gateway,
     }
 }
@@ -51,6 +54,20 @@ fn running(gateway: Arc<Gateway>) -> Running {
 #[async_trait]
 impl Door for Gateway {
     async fn hand_in(&self, account: &AccountId, message: Inbound) -> store::Result<()> {
-        self.accept(account, vec![message]).await
+        let is_posted = message.chat.platform.as_str() == web::NAME;
+        let until_done = is_posted.then(|| self.until_done(message.chat.id.clone(), message.id.to_string()));
+        let accepted = self.accept(account, vec![message]).instrument(self.span.clone()).await;
+        until_done.map(tokio::spawn);
+        accepted
+    }
+}
+
+impl Gateway {
+    pub(super) fn until_done(&self, chat: ChatId, key: String) -> impl Future<Output = ()> + use<> {
+        let (outbox, to) = (self.outbox.clone(), web::chat(&chat));
+        self.web.until_done(chat, key, async move {
+            outbox.finished_with(&to).await;
+            !outbox.is_closed()
+        })
     }
 }

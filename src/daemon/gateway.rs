@@ -19,6 +19,7 @@ use crate::model::Models;
 use crate::pipeline::{self, Media, MediaParts, Pipeline, Policies};
 use crate::platform::sibling::{self, Siblings};
 use crate::platform::terminal::{self, Terminal};
+use crate::platform::web::{self, Web};
 use crate::platform::{KINDS, Platform};
 use crate::skill::Skills;
 use crate::store::{self, Spool, Store, StoreError};
@@ -35,10 +36,13 @@ pub struct Gateway {
     pub store: Store,
     pub(super) outbox: Arc<Outbox>,
     pub(super) siblings: Arc<Siblings>,
+    pub(super) web: Arc<Web>,
     lanes: Arc<Lanes>,
     setup: RwLock<Arc<Setup>>,
     /// Held by one batch at a time, so that one from after a reload cannot overtake one from before.
     intake: Arc<tokio::sync::Mutex<()>>,
+    /// Names the profile in the log.
+    pub(super) span: tracing::Span,
     _indexing: AbortOnDropHandle<()>,
 }
 
@@ -63,8 +67,13 @@ impl Gateway {
         gateway
             .outbox
             .set_channel(&PlatformName::new(sibling::NAME), Some(Arc::new(Channel::new(gateway.siblings.clone()))));
+        gateway.outbox.set_channel(&PlatformName::new(web::NAME), Some(Arc::new(Channel::new(gateway.web.clone()))));
         gateway.connect(parts, platforms);
-        gateway.resume(|chat| chat.platform.as_str() != terminal::NAME).await
+        let gateway = gateway.resume(|chat| chat.platform.as_str() != terminal::NAME).await?;
+        for (chat, key) in gateway.store.open_web_messages().await? {
+            tokio::spawn(gateway.until_done(chat, key).in_current_span());
+        }
+        Ok(gateway)
     }
 
     /// Serves one terminal and nothing else, beside the daemon or without it.
@@ -92,6 +101,8 @@ impl Gateway {
         Ok(Arc::new(Self {
             name: profile.name.clone(),
             _indexing: AbortOnDropHandle::new(tokio::spawn(memory::keep_up(store.clone()).in_current_span())),
+            web: Web::new(store.clone()),
+            span: tracing::Span::current(),
             store,
             outbox,
             siblings: Arc::default(),
@@ -179,6 +190,7 @@ impl Gateway {
     pub async fn close(&self) {
         self.lanes.close(GRACE_FOR_TURNS).await;
         self.outbox.close(GRACE_FOR_SENDS).await;
+        self.web.close();
     }
 }
 

@@ -6,6 +6,7 @@ use crate::conversation::command;
 use crate::message::text::nearest;
 use crate::message::{ChatKind, Problem};
 use crate::platform::KINDS;
+use crate::platform::web;
 use crate::tool::Toolbox;
 
 pub fn check(
@@ -59,7 +60,11 @@ fn check_rule(rule: &Rule, kind: &str, tools: &Toolbox) -> Result<(), String> {
         return Err("a rule has a key with nothing after it".into());
     }
     let ids = |list: &Option<IdList>| list.iter().flat_map(|ids| ids.0.clone()).collect::<Vec<_>>();
-    ids(&rule.person).iter().try_for_each(|person| Parts::owner(person).map(drop))?;
+    let is_a_key = |person: &str| person.split_once(':').is_some_and(|(platform, _)| platform == web::NAME);
+    ids(&rule.person)
+        .iter()
+        .filter(|person| !is_a_key(person))
+        .try_for_each(|person| Parts::owner(person).map(drop))?;
     ids(&rule.chat).iter().try_for_each(|chat| check_chat(chat))
 }
 

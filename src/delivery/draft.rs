@@ -124,8 +124,12 @@ impl Progress for Draft<'_> {
         self.activity.add(step);
     }
 
-    fn call(&self, call: &ToolCall) {
-        self.live.iter().for_each(|live| live.call(call));
+    async fn call(&self, call: &ToolCall) {
+        if let Some(live) = &self.live {
+            // The words that came with the call are shown before it.
+            self.outbox.finished_with(&self.to.chat).await;
+            live.call(call);
+        }
     }
 
     fn result(&self, result: &ToolResult) {

@@ -74,6 +74,10 @@ impl Outbox {
         self.closed.cancel();
     }
 
+    pub fn is_closed(&self) -> bool {
+        self.closed.is_cancelled()
+    }
+
     /// Takes up what an earlier run left unsent.
     pub async fn resume(self: &Arc<Self>) -> store::Result<()> {
         let waiting = self.store.waiting_chats().await?;

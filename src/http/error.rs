@@ -75,6 +75,12 @@ impl From<StoreError> for ApiError {
     }
 }
 
+impl From<tokio::task::JoinError> for ApiError {
+    fn from(_: tokio::task::JoinError) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "talaria panicked; report it, with the log")
+    }
+}
+
 macro_rules! rejections {
     ($($rejection:ty),*) => {$(
         impl From<$rejection> for ApiError {

@@ -36,6 +36,13 @@ impl Principal {
     pub fn role(&self) -> KeyRole {
         self.key.as_ref().map_or(KeyRole::Owner, |key| key.role)
     }
+
+    /// For streams, which may outlive their key.
+    pub async fn still_stands(&self) -> bool {
+        let Some(key) = &self.key else { return true };
+        let is_same = |other: &ApiKey| (&other.name, other.created_at) == (&key.name, key.created_at);
+        self.profile.store.keys().await.is_ok_and(|keys| keys.iter().any(is_same))
+    }
 }
 
 impl<S: Sync> FromRequestParts<S> for Principal {

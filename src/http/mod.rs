@@ -1,11 +1,14 @@
 //! The daemon's HTTP server.
 //! Invariant: every route is in `routes`, and is reached only through the guard.
 
+mod conversations;
 mod error;
+mod extract;
 mod guard;
 mod health;
 mod profiles;
 mod route;
+mod speaker;
 mod webhooks;
 
 use std::net::SocketAddr;
@@ -35,7 +38,7 @@ pub struct App {
 }
 
 pub fn routes() -> Vec<Route> {
-    [health::routes(), webhooks::routes()].into_iter().flatten().collect()
+    [health::routes(), conversations::routes(), webhooks::routes()].into_iter().flatten().collect()
 }
 
 /// Dropping it stops listening.

@@ -12,6 +12,7 @@ use crate::job::Jobs;
 use crate::memory::Memory;
 use crate::message::{AccountId, Inbound, PlatformName, ProfileName};
 use crate::model::Models;
+use crate::platform::web::Web;
 use crate::skill::Skills;
 use crate::store::{self, Store};
 
@@ -48,6 +49,7 @@ pub struct Running {
     pub models: Arc<Models>,
     /// Those that are set up. Each reports its health under its name.
     pub platforms: Vec<PlatformName>,
+    pub web: Arc<Web>,
     pub door: Arc<dyn Door>,
 }
 

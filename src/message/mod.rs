@@ -4,6 +4,7 @@
 mod attachment;
 mod event;
 mod fate;
+mod feed;
 mod ids;
 mod inbound;
 mod job;
@@ -17,6 +18,7 @@ mod upcalls;
 pub use attachment::*;
 pub use event::*;
 pub use fate::*;
+pub use feed::*;
 pub use ids::*;
 pub use inbound::*;
 pub use job::*;

@@ -35,7 +35,7 @@ pub struct Outgoing {
 }
 
 /// Pressing one is the same as sending its command, or else its label. So a platform without buttons loses nothing.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Button {
     pub label: String,
     /// At most 64 bytes.

@@ -53,7 +53,7 @@ pub trait Progress: Send + Sync {
     fn activity(&self, _step: &str) {}
 
     /// The model has asked for a call, which may yet be refused.
-    fn call(&self, _call: &ToolCall) {}
+    async fn call(&self, _call: &ToolCall) {}
 
     fn result(&self, _result: &ToolResult) {}
 
@@ -69,12 +69,20 @@ pub trait Progress: Send + Sync {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
 pub struct Tokens {
     /// Cached ones included.
     pub input: u32,
     pub cached: u32,
     pub output: u32,
+}
+
+impl std::ops::AddAssign for Tokens {
+    fn add_assign(&mut self, more: Self) {
+        self.input = self.input.saturating_add(more.input);
+        self.cached = self.cached.saturating_add(more.cached);
+        self.output = self.output.saturating_add(more.output);
+    }
 }
 
 /// For replies that nobody watches.

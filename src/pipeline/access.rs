@@ -7,6 +7,7 @@ use super::{Policies, pairing};
 use crate::config::{AccessSettings, Policy};
 use crate::conversation::Owners;
 use crate::message::*;
+use crate::platform::web;
 use crate::store::{Ending, Result, Store};
 
 pub struct Access {
@@ -60,6 +61,12 @@ impl Stage for Access {
                 });
             }
             caller.overrides = super::overrides(&self.policies, chat, &caller.audience);
+        } else if chat.platform.as_str() == web::NAME && sender.kind == SenderKind::Person {
+            // Their jobs end with their key.
+            if !self.store.has_member_key(sender.id.as_str()).await? {
+                let fix = format!("run `talaria key create {}`, if they should have one again", sender.id);
+                return Ok(Verdict::new(Fate::Refused, "access", "the sender's key has been revoked").fix(fix).into());
+            }
         } else if !matches!(sender.kind, SenderKind::Local | SenderKind::Profile) {
             return Ok(Verdict::new(Fate::Refused, "access", "its platform is no longer set up").into());
         }

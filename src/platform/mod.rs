@@ -4,6 +4,7 @@ pub mod sibling;
 pub mod telegram;
 pub mod terminal;
 mod viewer;
+pub mod web;
 
 use std::convert::Infallible;
 use std::sync::Arc;

@@ -11,8 +11,8 @@ pub trait Viewer: Send + Sync {
     /// Called from within the turn, so it must not block. A turn that resumes after a crash does not repeat these.
     fn see(&self, to: &Recipient, turn: InboxId, sight: Sight);
 
-    /// Takes the place of `Platform::send`. It comes through the outbox, so later sights may overtake it, and a crash
-    /// may repeat it.
+    /// Takes the place of `Platform::send`. It comes through the outbox, so any sight but a call may overtake it,
+    /// and a crash may repeat it.
     async fn show(&self, message: Whole) -> Result<(), SendError>;
 }
 

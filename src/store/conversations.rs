@@ -92,7 +92,7 @@ fn transcript(sql: &Sql, lane: &LaneId, audience: &Audience) -> Result<Transcrip
     Ok(Transcript { entries, overheard, ..found })
 }
 
-fn begin(sql: &Sql, lane: &LaneId, audience: &Audience) -> Result<ConversationId> {
+pub fn begin(sql: &Sql, lane: &LaneId, audience: &Audience) -> Result<ConversationId> {
     let id = sql.one(
         "INSERT INTO conversations (lane, audience, started_at, opened_at) VALUES ($1, $2, $3, $3) RETURNING id",
         params![lane, audience, now()],

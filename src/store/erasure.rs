@@ -57,6 +57,7 @@ impl Store {
 }
 
 pub fn erase_audience(sql: &Sql, audience: &Audience) -> Result<usize> {
+    super::web::erase(sql, audience)?;
     [
         &format!("DELETE FROM events WHERE conversation IN ({CONVERSATIONS})"),
         "DELETE FROM history WHERE audience = $1",

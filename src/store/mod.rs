@@ -28,6 +28,7 @@ mod spool;
 mod sql;
 mod usage;
 mod watchers;
+mod web;
 mod writer;
 
 use std::fs::File;
@@ -57,6 +58,7 @@ pub use sessions::{Record, Session};
 pub use skills::{SkillAuthor, SkillRecord, SkillState, SkillVersion};
 pub use spool::Spool;
 pub use usage::{Grouping, UsageFilter, UsageRow};
+pub use web::{Awaited, Continuation, FeedEntry, Posted, WebChat, WebFile};
 
 use crate::config::private_file;
 use crate::message::Problem;

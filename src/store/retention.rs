@@ -27,7 +27,7 @@ impl Store {
         for delete in [overheard, observed] {
             while self.write(move |sql| sql.run(delete, params![before, BATCH])).await? > 0 {}
         }
-        Ok(())
+        self.delete_web_chats(before).await
     }
 
     pub async fn delete_fates(&self, before: Timestamp) -> Result<()> {

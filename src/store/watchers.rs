@@ -2,10 +2,13 @@
 
 use std::sync::OnceLock;
 
-use tokio::sync::watch;
+use tokio::sync::{broadcast, watch};
 
 use super::{Change, Store};
-use crate::message::{Chat, LaneId};
+use crate::message::{Chat, ChatId, InboxId, LaneId};
+
+/// A receiver that falls further behind is told so, and looks in the store.
+const FATES_KEPT: usize = 1024;
 
 type Watcher<T> = OnceLock<Box<dyn Fn(&T) + Send + Sync>>;
 
@@ -15,6 +18,8 @@ pub struct Watchers {
     lanes: Watcher<LaneId>,
     decisions: watch::Sender<()>,
     jobs: watch::Sender<()>,
+    feeds: Watcher<ChatId>,
+    fates: OnceLock<broadcast::Sender<InboxId>>,
 }
 
 impl Store {
@@ -24,6 +29,15 @@ impl Store {
 
     pub fn watch_lanes(&self, watcher: impl Fn(&LaneId) + Send + Sync + 'static) {
         let _ = self.watchers.lanes.set(Box::new(watcher));
+    }
+
+    pub fn watch_feeds(&self, watcher: impl Fn(&ChatId) + Send + Sync + 'static) {
+        let _ = self.watchers.feeds.set(Box::new(watcher));
+    }
+
+    /// Names each message that gets a fate of its own, or joins another's turn.
+    pub fn watch_fates(&self) -> broadcast::Receiver<InboxId> {
+        self.watchers.fates.get_or_init(|| broadcast::Sender::new(FATES_KEPT)).subscribe()
     }
 
     /// Changes when a job may be due sooner than it was.
@@ -52,8 +66,16 @@ impl Watchers {
             }
             Change::Record(_) | Change::Decide { .. } => self.decisions.send_replace(()),
             Change::SaveJob(_) | Change::WantRun(_) => self.jobs.send_replace(()),
+            Change::Join { message, turn } if message == turn => {}
+            Change::Settle { message, .. } | Change::Join { message, .. } => {
+                self.fates.get().map(|fates| fates.send(*message));
+            }
             _ => {}
         }
+    }
+
+    pub fn tell_of_feed(&self, chat: &ChatId) {
+        tell(&self.feeds, chat);
     }
 }
 
