@@ -271,6 +271,7 @@ CREATE TABLE admissions (
     id          TEXT NOT NULL,
     name        TEXT NOT NULL,
     place       TEXT NOT NULL,              -- JSON
+    language    TEXT NOT NULL,
     code        TEXT NOT NULL UNIQUE,
     is_approved INTEGER,                    -- none while it waits
     asked_at    INTEGER NOT NULL,
@@ -358,6 +359,12 @@ CREATE INDEX runs_by_message ON runs (message);
 CREATE TABLE zones (
     person TEXT PRIMARY KEY,
     zone   TEXT NOT NULL
+);
+
+-- As each person's platform last named it.
+CREATE TABLE languages (
+    person   TEXT PRIMARY KEY,
+    language TEXT NOT NULL
 );
 
 CREATE TABLE api_keys (

@@ -3,14 +3,11 @@
 use super::context::{History, history};
 use super::turn::Turn;
 use super::{TurnError, prompt};
-use crate::message::{Event, View};
+use crate::message::{Event, View, Words, words};
 use crate::model::{Completion, Failure, ModelError, Request, Route};
 
 /// Each leaves about a third of the request, so this reaches any real window.
 const OVERFLOW_RETRIES: usize = 5;
-
-const NOTES_HIDDEN: &str = "The model would not accept my notes, so I am going on without them or our earlier \
-    messages. Ask me to forget the note at fault.";
 
 impl Turn<'_> {
     pub(super) async fn ask(&mut self) -> Result<Completion, TurnError> {
@@ -41,10 +38,7 @@ impl Turn<'_> {
             overflows += 1;
         };
         if completion.fallback != self.view.fallback {
-            let told = completion
-                .fallback
-                .as_ref()
-                .map(|model| self.notice(format!("My usual model is not available, so {model} is answering for now.")));
+            let told = completion.fallback.as_ref().map(|model| self.notice(words::falling_back(model)));
             let view = self.set_view(View { fallback: completion.fallback.clone(), ..self.view.clone() });
             self.commit(told.into_iter().chain([view]).collect()).await?;
         }
@@ -81,7 +75,7 @@ impl Turn<'_> {
         Err(error.into())
     }
 
-    fn lesser_views(&self) -> Vec<(View, Option<&'static str>)> {
+    fn lesser_views(&self) -> Vec<(View, Option<Words>)> {
         let since = |seq: i64| self.entries.iter().filter(move |entry| entry.seq >= seq).map(|entry| &entry.event);
         let unsigned = View { rewritten_at: self.next_seq(), ..self.view.clone() };
         let textual = View { images_from: self.next_seq(), ..unsigned.clone() };
@@ -98,15 +92,9 @@ impl Turn<'_> {
         let has_past = history(&self.entries, &self.view, self.id).turn_start > 0 || self.view.summary.is_some();
         let candidates = [
             has_signatures.then_some((unsigned, None)),
-            has_images.then_some((
-                textual,
-                Some("The model would not accept an image, so I am going on without the images."),
-            )),
-            (is_second && has_past).then_some((
-                afresh,
-                Some("The model would not accept our earlier messages, so I have set them aside."),
-            )),
-            (is_second && has_notes).then_some((noteless, Some(NOTES_HIDDEN))),
+            has_images.then_some((textual, Some(words::IMAGES_LEFT_OUT))),
+            (is_second && has_past).then_some((afresh, Some(words::PAST_LEFT_OUT))),
+            (is_second && has_notes).then_some((noteless, Some(words::NOTES_LEFT_OUT))),
         ];
         candidates.into_iter().flatten().collect()
     }

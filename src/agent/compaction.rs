@@ -5,7 +5,7 @@ use super::context::{History, history};
 use super::turn::Turn;
 use super::{Agent, Submission, TurnError, prompt};
 use crate::message::text::tokens_in;
-use crate::message::{Caller, Event, InboxId, LaneId, View};
+use crate::message::{Caller, Event, InboxId, LaneId, View, words};
 use crate::model::{Failure, Message, ModelError, Purpose, Room, Route, tool_tokens};
 use crate::store::{self, Change};
 
@@ -15,10 +15,6 @@ const AIM_FOR: f64 = 0.5;
 const KEEP_VERBATIM: f64 = 0.25;
 const RESULTS_KEPT: usize = 3;
 const SHORTEST_CLIP: usize = 200;
-
-const SUMMARY_FAILED: &str =
-    "This conversation has outgrown my window and I could not summarise it, so I can no longer see its earlier part.";
-const CLIPPED: &str = "That is more than fits in my window, so I am reading only its beginning and its end.";
 
 /// Tokens of history before and after.
 pub struct Compacted {
@@ -124,14 +120,14 @@ impl Turn<'_> {
                     }
                     let from = self.verbatim_from(&view, share(room, AIM_FOR));
                     view = View { from, ..view };
-                    notices.push(SUMMARY_FAILED);
+                    notices.push(words::SUMMARY_FAILED);
                 }
                 Err(error) => return Err(error),
             }
         }
         if self.tokens_with(&view) > share(room, COMPACT_AT) {
             view = self.shortened(view, share(room, COMPACT_AT));
-            notices.extend(self.is_a_message_clipped(&view).then_some(CLIPPED));
+            notices.extend(self.is_a_message_clipped(&view).then_some(words::CLIPPED));
         }
         view.withdrawn.retain(|turn| self.entries.iter().any(|entry| entry.turn == *turn && entry.seq >= view.from));
         let mut changes = self.rewritten(view).await?;

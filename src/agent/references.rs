@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::turn::Turn;
 use crate::message::text::{one_line, tokens_in};
-use crate::message::{Attached, Event, InboxId, Said, ToolCall};
+use crate::message::{Attached, Event, InboxId, Said, ToolCall, Words, words};
 use crate::store;
 
 const MOST_REFERENCES: usize = 10;
@@ -63,27 +63,27 @@ impl Turn<'_> {
                 flaw: None,
             };
             let answer = self.answer(&call, room as usize * CHARACTERS_PER_TOKEN).await?;
-            (if answer.result.is_error { Err(answer.result.text) } else { Ok(answer.result.text) }, answer.changes)
-        } else {
             (
-                Err(format!("I follow {MOST_REFERENCES} references at a time, so it and any after it are left out.")),
-                Vec::new(),
+                if answer.result.is_error { Err(Words::from(answer.result.text)) } else { Ok(answer.result.text) },
+                answer.changes,
             )
+        } else {
+            (Err(words::too_many_references(MOST_REFERENCES)), Vec::new())
         };
         let read = read.and_then(|text| match used.saturating_add(tokens_in(&text)) {
-            total if total > room / 2 => Err("It would take more than half of my window.".into()),
+            total if total > room / 2 => Err(words::REFERENCE_TOO_LARGE),
             total => Ok((text, total)),
         });
         let name = one_line(&reference.written, LONGEST_SHOWN);
         let text = match read {
             Ok((text, total)) => {
                 if used <= room / 4 && total > room / 4 {
-                    changes.push(self.notice(format!("With {name}, references take over a quarter of my window.")));
+                    changes.push(self.notice(words::references_are_large(&name)));
                 }
                 text
             }
             Err(why) => {
-                changes.push(self.notice(format!("I could not attach {name}. {}", one_line(&why, LONGEST_SHOWN))));
+                changes.push(self.notice(words::not_attached(&name, why.map(|why| one_line(why, LONGEST_SHOWN)))));
                 format!("Not attached, as the sender has been told. {why}")
             }
         };

@@ -131,7 +131,7 @@ impl<'a> Turn<'a> {
             }));
         }
         if end == End::Length && reply.calls.is_empty() {
-            changes.push(self.notice("That answer was cut off at the length limit. Say \"go on\" for the rest."));
+            changes.push(self.notice(words::CUT_OFF));
         }
         if !reply.text.is_empty() || !reply.calls.is_empty() {
             changes.push(self.append(Event::Replied(reply)));
@@ -175,8 +175,9 @@ impl<'a> Turn<'a> {
         Change::SetView { conversation: self.route.conversation, view }
     }
 
-    pub fn notice(&self, text: impl Into<String>) -> Change {
-        Change::Say(Outgoing::new(Recipient { reply_to: None, ..self.origin.recipient() }, Wording::Plain(text.into())))
+    pub fn notice(&self, words: Words) -> Change {
+        let text = words.say(self.route.caller.language);
+        Change::Say(Outgoing::new(Recipient { reply_to: None, ..self.origin.recipient() }, Wording::Plain(text)))
     }
 
     pub fn append(&self, event: Event) -> Change {

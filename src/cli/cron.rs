@@ -113,7 +113,7 @@ impl Fields {
 
 pub async fn run(home: &Home, command: Command) -> Result<ExitCode, Problem> {
     let profile = daemon::load(home)?;
-    let refused = |JobError(why)| Problem::new(why, "nothing was changed; see `talaria cron --help`");
+    let refused = |JobError(why)| Problem::new(why.to_string(), "nothing was changed; see `talaria cron --help`");
     if let Command::Preview { schedule: written, timezone, from, count } = command {
         let (zone, now) =
             (timezone.map_or_else(|| profile.settings.zone(), |zone| zone.0), from.unwrap_or_else(Timestamp::now));

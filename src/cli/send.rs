@@ -28,7 +28,9 @@ pub async fn run(home: &Home, Options { to, markdown, text }: Options) -> Result
         Some(written) => jobs.place(&written).await,
         None => jobs.owners_chat(&owners.local().person).await,
     };
-    let to = to.map_err(|JobError(why)| Problem::new(why, "name the chat with --to; /whoami there shows its id"))?;
+    let to = to.map_err(|JobError(why)| {
+        Problem::new(why.to_string(), "name the chat with --to; /whoami there shows its id")
+    })?;
     let unreadable = |error| Problem::new(format!("cannot read standard input: {error}"), "send it as UTF-8 text");
     let text =
         if text.is_empty() { std::io::read_to_string(std::io::stdin()).map_err(unreadable)? } else { text.join(" ") };

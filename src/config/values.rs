@@ -10,6 +10,8 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::{Deserialize, Deserializer, Error, SeqAccess, Visitor};
 use url::Url;
 
+use crate::message::words;
+
 /// Parses a scalar from its text as written, inside the visitor so that an error carries its line.
 pub(super) struct FromText<T>(pub PhantomData<T>);
 
@@ -96,7 +98,7 @@ impl FromStr for Zone {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let zone = TimeZone::get(&text.replace(' ', "_"));
-        zone.map(Self).map_err(|_| format!("`{text}` is not a time zone; use a name such as Europe/Berlin or UTC"))
+        zone.map(Self).map_err(|_| words::not_a_zone(text).to_string())
     }
 }
 

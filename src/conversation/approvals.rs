@@ -55,7 +55,7 @@ impl Gate for Approvals {
             (ruling, _) => ruling,
         };
         let (outcome, clearance) = match ruling {
-            Ruling::Ask(reason) => return self.ask(Decision { reason, ..record }, granted, &petition).await,
+            Ruling::Ask(reason) => return self.ask(record, reason, granted, &petition).await,
             Ruling::Allow => ("allowed", granted),
             Ruling::Deny(why) => {
                 record.reason.clone_from(&why);
@@ -77,40 +77,41 @@ impl Approvals {
             (_, name) if is_planning && !ALLOWED_WHILE_PLANNING.contains(&name) => Ruling::Deny(PLANNING.into()),
             (_, SUBMIT_PLAN) if !is_planning => Ruling::Deny("this chat is not in plan mode, so go ahead.".into()),
             // No rule approves a plan unseen.
-            (Ruling::Allow, SUBMIT_PLAN) => Ruling::Ask("leave to carry out a plan".into()),
+            (Ruling::Allow, SUBMIT_PLAN) => Ruling::Ask(words::FOR_A_PLAN),
             (ruling, _) => ruling,
         })
     }
 
-    async fn ask(&self, question: Decision, granted: Clearance, petition: &Petition<'_>) -> store::Result<Clearance> {
+    async fn ask(
+        &self,
+        question: Decision,
+        reason: Words,
+        granted: Clearance,
+        petition: &Petition<'_>,
+    ) -> store::Result<Clearance> {
         let (caller, origin) = (petition.context.caller, petition.context.origin);
         // No owner reads along when another profile asks, and maybe none where a job from this machine writes.
         let is_from_afar = origin.sender.kind == SenderKind::Profile
             || (origin.run().is_some() && origin.sender.kind == SenderKind::Local);
         let is_owner_here = !is_from_afar && (caller.role == Role::Owner || caller.setting == ChatKind::Group);
-        let Some(to) = (if is_owner_here { Some(origin.recipient()) } else { self.owners.private_chat().await }) else {
+        let here = is_owner_here.then(|| Contact { place: origin.recipient(), language: caller.language });
+        let Some(owner) = (if is_owner_here { here } else { self.owners.contact().await }) else {
             return Ok(Clearance::Denied("this call needs an owner's approval, and no owner can be reached.".into()));
         };
         let code = &question.code;
-        let mut buttons = vec![("Approve", format!("/approve {code}")), ("Deny", format!("/deny {code}"))];
-        buttons.extend((question.tool != SUBMIT_PLAN).then(|| ("Always", format!("/approve {code} always"))));
-        let buttons = buttons
-            .into_iter()
-            .map(|(label, command)| Button { label: label.into(), command: Some(command) })
-            .collect();
-        let text = format!(
-            "May I run {} for {}? I ask because of: {}.\n{}",
-            question.tool,
-            caller.name,
-            question.reason,
-            match &petition.need {
-                Need::Edit { diff, .. } => format!("\n{}", text::visible(diff)),
-                Need::Nothing | Need::Sandbox | Need::Tap(_) => verbatim(&question.arguments),
-            }
-        );
-        let question =
-            Decision { asked_in: Some(LaneId::at(&to.chat.platform, &to.chat.id, to.thread.as_ref())), ..question };
-        let outgoing = Outgoing { buttons, ..Outgoing::new(to, Wording::Plain(text)) };
+        let button = |label, command| Button::sending(command, &label, owner.language);
+        let mut buttons =
+            vec![button(words::APPROVE, format!("/approve {code}")), button(words::DENY, format!("/deny {code}"))];
+        buttons
+            .extend((question.tool != SUBMIT_PLAN).then(|| button(words::ALWAYS, format!("/approve {code} always"))));
+        let call = match &petition.need {
+            Need::Edit { diff, .. } => format!("\n{}", text::visible(diff)),
+            Need::Nothing | Need::Sandbox | Need::Tap(_) => verbatim(&question.arguments),
+        };
+        let Recipient { chat, thread, .. } = &owner.place;
+        let asked_in = Some(LaneId::at(&chat.platform, &chat.id, thread.as_ref()));
+        let question = Decision { asked_in, reason: reason.to_string(), ..question };
+        let outgoing = Outgoing { buttons, ..owner.tell(&words::may_i(&question.tool, &caller.name, reason, &call)) };
         self.store.apply(vec![Change::Say(outgoing), Change::Record(question.clone())]).await?;
         self.await_answer(question, granted, petition).await
     }

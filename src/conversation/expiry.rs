@@ -9,18 +9,19 @@ use tracing::Instrument;
 
 use super::Conversations;
 use crate::config::Retention;
+use crate::message::{Language, words};
 use crate::store::{Change, Claim, Result, Store};
 
 const SWEEP_EVERY: Duration = Duration::from_secs(3600);
 
 impl Conversations {
     /// Judged when a turn begins, so it needs no timer and wakes no quiet chat.
-    pub(super) async fn reset_if_due(&self, claim: &Claim) -> Result<()> {
+    pub(super) async fn reset_if_due(&self, claim: &Claim, language: Language) -> Result<()> {
         let Some(conversation) = claim.conversation.filter(|_| self.reset.is_on()) else { return Ok(()) };
         if !self.reset.is_due(self.store.last_active(conversation).await?, Timestamp::now(), &self.zone) {
             return Ok(());
         }
-        let notice = format!("Started a new conversation. /resume {} goes back to the last one.", conversation.0);
+        let notice = words::reset_by_time(conversation.0).say(language);
         let changes = vec![
             Change::EndConversation { lane: claim.lease.lane.clone() },
             Change::Say(claim.head.message.reply(notice)),

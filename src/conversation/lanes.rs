@@ -11,8 +11,7 @@ use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 use tower::util::BoxCloneSyncService;
 
-use super::wording;
-use crate::message::{Body, Chat, Event, Fate, InboxId, LaneId, Outgoing, Problem, Verdict};
+use crate::message::{Body, Chat, Event, Fate, InboxId, LaneId, Language, Outgoing, Problem, Verdict, words};
 use crate::store::{self, Change, Claim, Ending, Store, StoreError};
 use crate::task::{Drains, Wakeups, persist};
 
@@ -35,6 +34,8 @@ pub struct Lanes {
     store: Store,
     /// Replaced by a reload. A turn that is running keeps those that it began with.
     stages: RwLock<Option<Stages>>,
+    /// The profile's, which a reload replaces too.
+    language: RwLock<Language>,
     drains: Arc<Drains<LaneId>>,
     up_since: Instant,
     /// Take up nothing more.
@@ -49,6 +50,7 @@ impl Lanes {
         let lanes = Arc::new(Self {
             store,
             stages: RwLock::default(),
+            language: RwLock::default(),
             drains: Drains::new(),
             up_since: Instant::now(),
             closing,
@@ -57,6 +59,10 @@ impl Lanes {
         let watcher = Arc::downgrade(&lanes);
         lanes.store.watch_lanes(move |lane| watcher.upgrade().iter().for_each(|lanes| lanes.wake(lane)));
         lanes
+    }
+
+    pub fn set_language(&self, language: Language) {
+        *self.language.write() = language;
     }
 
     /// Takes up what an earlier run left in the chats that this process serves.
@@ -130,14 +136,18 @@ impl Lanes {
             return Ok(Some(noted(&claim, verdict, "The user stopped that request.")));
         }
         if claim.crashes >= GIVE_UP_AFTER {
-            return Ok(Some(broken(&claim, format!("talaria died {} times while answering it", claim.crashes))));
+            return Ok(Some(broken(
+                &claim,
+                *self.language.read(),
+                format!("talaria died {} times while answering it", claim.crashes),
+            )));
         }
         let stopped = self.until_stopped(claim.head.message.id, wakeups.clone());
         let stages = self.stages.read().clone().ok_or(StoreError::LeaseLost)?;
         let work = stages.oneshot(Work { claim: claim.clone(), wakeups });
         tokio::select! {
             biased;
-            done = AssertUnwindSafe(work).catch_unwind() => done.unwrap_or_else(|_| Ok(broken(&claim, "talaria panicked while answering it".into()))).map(Some),
+            done = AssertUnwindSafe(work).catch_unwind() => done.unwrap_or_else(|_| Ok(broken(&claim, *self.language.read(), "talaria panicked while answering it".into()))).map(Some),
             stopped = stopped => stopped.map(|()| None),
             () = self.closed.cancelled() => Ok(None),
         }
@@ -155,12 +165,13 @@ fn noted(claim: &Claim, verdict: Verdict, note: &str) -> Ending {
     Ending { verdict, changes: claim.conversation.zip(claim.head.turn).map(note).into_iter().collect() }
 }
 
-fn broken(claim: &Claim, cause: String) -> Ending {
+fn broken(claim: &Claim, usual: Language, cause: String) -> Ending {
     tracing::error!("a message failed: {cause}");
     let message = &claim.head.message;
     let verdict =
         Verdict::failed("agent", Problem::new(cause, "look in the log for the cause, and report it if it is ours"));
+    let sentence = words::BROKEN.say(message.inbound.sender.language.unwrap_or(usual));
     let apology =
-        Outgoing { replaces: claim.draft.clone(), ..Outgoing::plain(message.id, message.recipient(), wording::BROKEN) };
+        Outgoing { replaces: claim.draft.clone(), ..Outgoing::plain(message.id, message.recipient(), sentence) };
     noted(claim, verdict, "That request broke something. Do not take it up again unasked.").with(Change::Say(apology))
 }

@@ -17,11 +17,14 @@ pub struct Owners {
     code: Mutex<Option<String>>,
     file: ConfigFile,
     store: Store,
+    /// The profile's.
+    pub language: Language,
 }
 
 impl Owners {
     pub fn new(profile: &Profile, people: Vec<PersonId>, store: Store) -> Self {
-        Self { people: RwLock::new(people), code: Mutex::default(), file: profile.file.clone(), store }
+        let language = profile.settings.language.0;
+        Self { people: RwLock::new(people), code: Mutex::default(), file: profile.file.clone(), store, language }
     }
 
     pub fn first(&self) -> Option<PersonId> {
@@ -37,6 +40,7 @@ impl Owners {
             name: "the owner".into(),
             role: Role::Owner,
             setting: ChatKind::Private,
+            language: self.language,
             places: Vec::new(),
             overrides: Default::default(),
         }
@@ -46,6 +50,7 @@ impl Owners {
     pub fn caller(&self, inbound: &Inbound, chat: &ChatId) -> Caller {
         let Inbound { chat: Chat { platform, kind, id }, sender, thread, .. } = inbound;
         let names = |id| [LaneId::at(platform, id, None), LaneId::at(platform, id, thread.as_ref())];
+        let language = sender.language.unwrap_or(self.language);
         let places = [names(id), names(chat)].concat();
         if sender.kind == SenderKind::Local {
             // A job from this machine works among the notes and files of the chat that it writes to.
@@ -55,7 +60,8 @@ impl Owners {
                 web::NAME => inbound.run().is_some_and(|run| run.audience != self.first_audience()),
                 _ => !is_an_owners,
             };
-            return Caller { setting: if is_shared { ChatKind::Group } else { *kind }, places, ..self.local() };
+            let setting = if is_shared { ChatKind::Group } else { *kind };
+            return Caller { setting, places, language, ..self.local() };
         }
         let person = PersonId::on(platform, &sender.id);
         let is_owner = sender.kind == SenderKind::Person && self.people.read().contains(&person);
@@ -69,6 +75,7 @@ impl Owners {
             role: if is_owner { Role::Owner } else { Role::Member },
             audience,
             setting: *kind,
+            language,
             places,
             overrides: Default::default(),
         }
@@ -110,11 +117,15 @@ impl OwnerContact for Owners {
         self.local().audience
     }
 
-    async fn private_chat(&self) -> Option<Recipient> {
+    async fn language_of(&self, person: &PersonId) -> Language {
+        self.store.language_of(person).await.ok().flatten().unwrap_or(self.language)
+    }
+
+    async fn contact(&self) -> Option<Contact> {
         let people = self.people.read().clone();
         for person in people {
             if let Some(place) = self.store.private_chat_of(&person).await.ok()? {
-                return Some(place);
+                return Some(Contact { place, language: self.language_of(&person).await });
             }
         }
         None

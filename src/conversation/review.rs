@@ -3,8 +3,8 @@
 
 use serde_json::json;
 
-use crate::message::Unwatched;
 use crate::message::text::{head_and_tail, one_line};
+use crate::message::{Unwatched, words};
 use crate::model::{Message, Model, Purpose, Request, Route};
 use crate::tool::permission::{Petition, Ruling};
 
@@ -26,8 +26,8 @@ pub async fn of(reviewer: &dyn Model, petition: &Petition<'_>) -> Ruling {
     match verdict.to_lowercase().as_str() {
         "allow" => Ruling::Allow,
         "deny" => Ruling::Deny(format!("the reviewing model (permissions.review) refused this call: {reason}")),
-        "ask" => Ruling::Ask(format!("the reviewing model's doubt: {}", reason.trim_end_matches('.'))),
+        "ask" => Ruling::Ask(words::for_a_doubt(reason.trim_end_matches('.'))),
         // A check that cannot run must not wave the call through.
-        _ => Ruling::Ask("the reviewing model gave no verdict".into()),
+        _ => Ruling::Ask(words::FOR_NO_VERDICT),
     }
 }

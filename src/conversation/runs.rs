@@ -21,11 +21,13 @@ const LONGEST_EXCUSE: usize = 400;
 const POSTS_REMEMBERED: u32 = 50;
 
 /// Why a run has failed: for `talaria why`, and for the job's audience.
-struct Failure(Problem, String);
+struct Failure(Problem, Words);
 
 impl Conversations {
     pub async fn carry_out(&self, run: &Run, claim: &Claim, mut caller: Caller) -> Result<Ending> {
         let (id, task) = (claim.head.message.id, &run.plan.task);
+        let language = self.owners.language_of(&caller.person).await;
+        caller.language = language;
         if let Some(tools) = &task.tools {
             // Strangers have written part of the prompt, so nothing is done on the owner's word alone.
             caller.setting = ChatKind::Group;
@@ -37,13 +39,15 @@ impl Conversations {
         let output = match &task.script {
             Some(script) => match self.run_script(script, run, claim, &caller).await? {
                 Ok(output) => Some(output.trim().to_owned()),
-                Err(failure) => return Ok(failed(id, failure)),
+                Err(failure) => return Ok(failed(id, language, failure)),
             },
             None => None,
         };
         let start = Change::StartRun { run: id, script_output: output.clone() };
         let Some(prompt) = &task.prompt else {
-            return self.deliver(run, id, task.message.clone().or(output).unwrap_or_default(), vec![start]).await;
+            return self
+                .deliver(run, id, language, task.message.clone().or(output).unwrap_or_default(), vec![start])
+                .await;
         };
         let previous = self.store.previous(&run.job).await?;
         if output.as_ref().is_some_and(|output| output.is_empty() || previous.script_output.as_ref() == Some(output)) {
@@ -60,7 +64,11 @@ impl Conversations {
         let skills = match self.skills_named(&task.skills, &caller, &claim.lease.lane).await {
             Ok(skills) => skills,
             Err(why) => {
-                return Ok(failed(id, Failure(Problem::new("a skill that it names is missing", "edit the job"), why)));
+                return Ok(failed(
+                    id,
+                    language,
+                    Failure(Problem::new("a skill that it names is missing", "edit the job"), why),
+                ));
             }
         };
         let said = Said {
@@ -83,14 +91,10 @@ impl Conversations {
         caller: &Caller,
     ) -> Result<Result<String, Failure>> {
         let (turn, call, need) = (claim.head.message.id, Scripts::call(script), self.scripts.need().await);
-        let failure = |cause: &str, excuse: String| {
-            Ok(Err(Failure(Problem::new(cause, "`talaria cron runs` says more"), excuse)))
-        };
+        let failure =
+            |cause: &str, excuse: Words| Ok(Err(Failure(Problem::new(cause, "`talaria cron runs` says more"), excuse)));
         if self.store.has_begun(turn, &call.id).await? {
-            return failure(
-                "its script was interrupted",
-                "Its script was interrupted, and I did not start it again.".into(),
-            );
+            return failure("its script was interrupted", words::SCRIPT_INTERRUPTED);
         }
         let clearance = match ruling(&self.permissions, &call, &need, caller) {
             Ruling::Allow | Ruling::Ask(_) if run.plan.is_approved && caller.role == Role::Owner => {
@@ -123,7 +127,7 @@ impl Conversations {
         let is_trusted = match clearance {
             Clearance::Granted { is_trusted } => is_trusted,
             Clearance::Denied(why) => {
-                return failure("its script was not allowed", format!("Its script was not run: {why}"));
+                return failure("its script was not allowed", words::script_not_run(&why));
             }
         };
         self.store.apply_under(&claim.lease, vec![Change::Begin { turn, call: call.id }]).await?;
@@ -131,10 +135,7 @@ impl Conversations {
         let _slot = self.turn_slots.acquire().await;
         match self.scripts.run(script, &caller.audience, is_trusted).await {
             Ok(output) => Ok(Ok(output)),
-            Err(why) => failure(
-                "its script failed",
-                format!("Its script ended with: {}", head_and_tail(&why.0, LONGEST_EXCUSE)),
-            ),
+            Err(why) => failure("its script failed", words::script_failed(&head_and_tail(&why.0, LONGEST_EXCUSE))),
         }
     }
 
@@ -146,31 +147,38 @@ impl Conversations {
         input: Vec<Said>,
         changes: Vec<Change>,
     ) -> Result<Ending> {
-        let id = claim.head.message.id;
+        let (id, language) = (claim.head.message.id, caller.language);
         let submission =
             Submission { job: Some(run.job.to_string()), changes, ..submission(claim, caller, input, &Unwatched) };
         let _slot = self.turn_slots.acquire().await;
         let Finished { end, changes } = Box::pin(self.agent.run(submission, &Unattended)).await?;
         self.note_health(&end).await?;
         let mut ending = match wording::failure(&end) {
-            Some((sentence, problem)) => failed(id, Failure(problem, sentence.into())),
+            Some((sentence, problem)) => failed(id, language, Failure(problem, sentence)),
             None => {
                 let answer = changes.iter().find_map(|change| match change {
                     Change::Append { event: Event::Replied(reply), .. } => Some(reply.text.clone()),
                     _ => None,
                 });
-                self.deliver(run, id, answer.unwrap_or_default(), Vec::new()).await?
+                self.deliver(run, id, language, answer.unwrap_or_default(), Vec::new()).await?
             }
         };
         ending.changes.extend(changes);
         for tool in self.store.expired_questions(id).await? {
-            let text = format!("The job “{}” needed an approval for {tool}, and none came in time.", run.plan.name);
+            let text = words::approval_expired(&run.plan.name, &tool).say(language);
             ending.changes.push(Change::Say(Outgoing::new(run.plan.origin.clone(), Wording::Plain(text))));
         }
         Ok(ending)
     }
 
-    async fn deliver(&self, run: &Run, id: InboxId, result: String, mut changes: Vec<Change>) -> Result<Ending> {
+    async fn deliver(
+        &self,
+        run: &Run,
+        id: InboxId,
+        language: Language,
+        result: String,
+        mut changes: Vec<Change>,
+    ) -> Result<Ending> {
         let (plan, bare) =
             (&run.plan, result.trim_matches(|c: char| c.is_whitespace() || "*_`.".contains(c)).to_uppercase());
         if result.trim().is_empty()
@@ -178,18 +186,15 @@ impl Conversations {
         {
             return Ok(silent(id, "the run had nothing to say", changes));
         }
-        let late = format!("\n\n(Late: this was due on {}.)", job::wording::time(run.due, &plan.zone()));
+        let late = words::late(job::wording::time(run.due, &plan.zone())).say(language);
         let text = if run.is_late { format!("{result}{late}") } else { result.clone() };
         let is_reminder = plan.task.message.is_some() && plan.declared.is_none();
         for to in plan.recipients() {
             let lane = LaneId::at(&to.chat.platform, &self.store.first_id(&to.chat).await?, to.thread.as_ref());
             let remark = Remark::own(id, &run.job, head_and_tail(&text, LONGEST_REMEMBERED).into());
-            let button = |label: &str| Button {
-                label: label.into(),
-                command: Some(format!("/cron {} {}", label.to_lowercase(), run.job)),
-            };
+            let button = |label, verb| Button::sending(format!("/cron {verb} {}", run.job), &label, language);
             let buttons = if is_reminder && to.chat == plan.origin.chat {
-                vec![button("Snooze"), button("Done")]
+                vec![button(words::SNOOZE, "snooze"), button(words::DONE, "done")]
             } else {
                 Vec::new()
             };
@@ -208,9 +213,9 @@ fn silent(run: InboxId, why: &str, changes: Vec<Change>) -> Ending {
         .with(Change::FinishRun { run, result: Ok(None) })
 }
 
-fn failed(run: InboxId, Failure(problem, excuse): Failure) -> Ending {
+fn failed(run: InboxId, language: Language, Failure(problem, excuse): Failure) -> Ending {
     tracing::warn!("a job's run failed: {problem}");
-    Ending::from(Verdict::failed("job", problem)).with(Change::FinishRun { run, result: Err(excuse) })
+    Ending::from(Verdict::failed("job", problem)).with(Change::FinishRun { run, result: Err(excuse.say(language)) })
 }
 
 fn briefing(run: &Run, prompt: &str, previous: Option<String>, output: Option<String>) -> String {

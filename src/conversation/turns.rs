@@ -51,11 +51,11 @@ pub fn followers(head: &Received, queue: Vec<Queued>) -> impl Iterator<Item = Re
 impl Conversations {
     /// `inputs` is empty for a turn that is being resumed.
     pub async fn answer(&self, claim: Claim, caller: Caller, mut inputs: Vec<Input>) -> store::Result<Ending> {
-        let head = &claim.head.message;
+        let (head, language) = (&claim.head.message, caller.language);
         if !inputs.is_empty() {
-            self.reset_if_due(&claim).await?;
+            self.reset_if_due(&claim, language).await?;
         }
-        let draft = self.outbox.draft(head.id, head.recipient(), claim.draft.clone());
+        let draft = self.outbox.draft(head.id, head.recipient(), claim.draft.clone(), language);
         let _busy = self.curator.busy();
         for input in &mut inputs {
             self.add_skill(input, &caller, &claim.lease.lane).await;
@@ -74,7 +74,7 @@ impl Conversations {
             )
             .await?;
             self.note_health(&finished.end).await?;
-            Ok(ending(finished, head, &draft).await)
+            Ok(ending(finished, head, &draft, language).await)
         };
         tokio::select! {
             biased;
@@ -135,14 +135,19 @@ pub(super) fn submission<'a>(
     }
 }
 
-async fn ending(Finished { end, mut changes }: Finished, head: &Received, draft: &dyn Progress) -> Ending {
+async fn ending(
+    Finished { end, mut changes }: Finished,
+    head: &Received,
+    draft: &dyn Progress,
+    language: Language,
+) -> Ending {
     let Some((sentence, problem)) = wording::failure(&end) else {
         return Ending { verdict: Verdict::new(Fate::Answered, "agent", "the model answered"), changes };
     };
     tracing::warn!(chat = %head.inbound.chat.id, "a turn failed: {problem}");
     changes.push(Change::Say(Outgoing {
         replaces: draft.finish().await,
-        ..Outgoing::plain(head.id, head.recipient(), sentence)
+        ..Outgoing::plain(head.id, head.recipient(), sentence.get(language))
     }));
     Ending { verdict: Verdict::failed("agent", problem), changes }
 }
@@ -164,8 +169,8 @@ impl Steering for MoreFromSender<'_> {
             is_bare && !content.more_coming
         };
         let steers = |message: Received| {
-            let is_plain =
-                message.content().is_some_and(is_whole_text) && !command::request_in(&message).starts_with('/');
+            let is_plain = message.content().is_some_and(is_whole_text)
+                && command::after_slash(command::request_in(&message)).is_none();
             is_plain.then(|| self.conversations.said(Input::of_text(message), self.zone))
         };
         Ok(followers(&self.claim.head.message, queue).map_while(steers).collect())

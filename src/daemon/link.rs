@@ -28,7 +28,8 @@ struct Link {
 }
 
 pub async fn keep_up(name: PlatformName, platform: Arc<dyn Platform>, gateway: Arc<Gateway>, board: Arc<Switchboard>) {
-    let (link, menu) = (Link { name, gateway, board, has_greeted: AtomicBool::new(false) }, command::menu());
+    let menu = command::menu(gateway.setup().owners.language);
+    let link = Link { name, gateway, board, has_greeted: AtomicBool::new(false) };
     let mut backoff = Backoff::up_to(LONGEST_PAUSE);
     loop {
         let began = Instant::now();

@@ -49,7 +49,7 @@ fn check_rule(rule: &Rule, kind: &str, tools: &Toolbox) -> Result<(), String> {
             Some(_) if kind == "ask" => {
                 return Err(format!("{name} is a command, which can be allowed or denied but not asked about"));
             }
-            Some(name) => is_among(name, command::menu().iter().map(|entry| entry.name))?,
+            Some(name) => is_among(name, command::names())?,
             None => {
                 is_among(name, tools.names())?;
                 rule.arguments.keys().try_for_each(|argument| is_among(argument, tools.arguments_of(name)))?;

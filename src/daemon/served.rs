@@ -12,7 +12,7 @@ use super::switchboard::{Desk, Switchboard};
 use super::{Gateway, Lock, Parts, link, no_platform, report, scheduler};
 use crate::config::{AccessSettings, Home, Profile};
 use crate::job::{Author, JobError};
-use crate::message::{Outgoing, OwnerContact, PlatformName, Problem, Wording};
+use crate::message::{OwnerContact, PlatformName, Problem, words};
 use crate::store::Change;
 
 /// The fleet sends at most one each time it looks, so the channel cannot fill.
@@ -137,7 +137,7 @@ impl Served {
         tracing::info!("{} {}", if is_first { "serving" } else { "reloaded" }, profile.dir.display());
         report_parts(&parts).await;
         if let Err(JobError(why)) = declared {
-            report(store, "jobs", Err(Problem::new(why, "change it in config.yaml"))).await;
+            report(store, "jobs", Err(Problem::new(why.to_string(), "change it in config.yaml"))).await;
         }
         for problem in running.gateway.setup().webhooks.iter().filter_map(|hook| hook.secret.clone().err()) {
             report(store, "webhooks", Err(problem)).await;
@@ -169,12 +169,9 @@ impl Served {
             tracing::error!("not served until its files change: {problem}");
             return self.board.set(self.home.name(), Some(Desk::Broken));
         };
-        if let Some(owner) = parts.owners.private_chat().await {
-            let text = format!(
-                "I could not use that edit, and am going on as before.\n{}\nFix: {}",
-                problem.cause, problem.fix
-            );
-            let _ = parts.store.apply(vec![Change::Say(Outgoing::new(owner, Wording::Plain(text)))]).await;
+        if let Some(owner) = parts.owners.contact().await {
+            let text = words::edit_refused(&problem.cause, &problem.fix);
+            let _ = parts.store.apply(vec![Change::Say(owner.tell(&text))]).await;
         }
         report(
             &parts.store,

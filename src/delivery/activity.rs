@@ -7,7 +7,7 @@ use tokio::time::sleep;
 
 use super::Outbox;
 use super::channel::Channel;
-use crate::message::{Recipient, RichText};
+use crate::message::{Language, Recipient, RichText, words};
 
 /// Work that is done sooner needs no report.
 const FIRST_AFTER: Duration = Duration::from_secs(3);
@@ -21,7 +21,7 @@ impl Activity {
         self.0.send_modify(|steps| steps.push(step.to_owned()));
     }
 
-    pub async fn show(&self, outbox: &Outbox, channel: &Channel, to: &Recipient) {
+    pub async fn show(&self, outbox: &Outbox, channel: &Channel, to: &Recipient, language: Language) {
         let (mut steps, mut shown, mut message) = (self.0.subscribe(), 0, None);
         let to = Recipient { reply_to: None, ..to.clone() };
         while channel.platform.editor().is_some() && steps.wait_for(|steps| steps.len() > shown).await.is_ok() {
@@ -34,7 +34,7 @@ impl Activity {
             if outbox.is_sending_to(&to.chat) || !channel.take_turn_now(&to.chat) {
                 continue;
             }
-            let (count, text) = report(&steps.borrow());
+            let (count, text) = report(&steps.borrow(), language);
             if let Ok(sent) = channel.put(&to, message.as_ref(), &RichText::plain(text)).await {
                 (shown, message) = (count, Some(sent));
             }
@@ -42,10 +42,10 @@ impl Activity {
     }
 }
 
-fn report(steps: &[String]) -> (usize, String) {
+fn report(steps: &[String], language: Language) -> (usize, String) {
     let earlier = steps.len().saturating_sub(STEPS_SHOWN);
     let lines = (earlier > 0)
-        .then(|| format!("… {earlier} earlier"))
+        .then(|| words::earlier_steps(earlier).say(language))
         .into_iter()
         .chain(steps.iter().skip(earlier).map(|step| format!("⚙ {step}")));
     (steps.len(), lines.collect::<Vec<_>>().join("\n"))

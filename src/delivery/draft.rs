@@ -12,7 +12,7 @@ use super::activity::Activity;
 use super::channel::Channel;
 use super::live::Live;
 use super::{Outbox, render};
-use crate::message::{InboxId, MessageId, Progress, Recipient, Tokens, ToolCall, ToolResult};
+use crate::message::{InboxId, Language, MessageId, Progress, Recipient, Tokens, ToolCall, ToolResult};
 use crate::platform::Sight;
 use crate::store::Change;
 
@@ -30,6 +30,7 @@ pub struct Draft<'a> {
     live: Option<Box<Live>>,
     text: watch::Sender<String>,
     activity: Activity,
+    language: Language,
     /// The calls that are waiting for a person.
     waits: AtomicUsize,
     /// Held during a send, so that the answer can neither miss a new draft's id nor be overwritten by a late edit.
@@ -38,7 +39,7 @@ pub struct Draft<'a> {
 
 impl Outbox {
     /// `left_over` is the draft that this turn had before a restart.
-    pub fn draft(&self, turn: InboxId, to: Recipient, left_over: Option<MessageId>) -> Draft<'_> {
+    pub fn draft(&self, turn: InboxId, to: Recipient, left_over: Option<MessageId>, language: Language) -> Draft<'_> {
         Draft {
             outbox: self,
             live: Live::of(self, &to, turn).map(Box::new),
@@ -46,6 +47,7 @@ impl Outbox {
             to,
             text: watch::Sender::default(),
             activity: Activity::default(),
+            language,
             waits: AtomicUsize::new(0),
             message: Mutex::new(left_over),
         }
@@ -57,7 +59,7 @@ impl Draft<'_> {
     pub async fn show(&self) -> Infallible {
         if let Some(channel) = &self.outbox.channel(&self.to.chat).filter(|_| self.live.is_none()) {
             sleep(TYPING_AFTER).await;
-            let activity = self.activity.show(self.outbox, channel, &self.to);
+            let activity = self.activity.show(self.outbox, channel, &self.to, self.language);
             Box::pin(async { tokio::join!(self.keep_typing(channel), self.keep_editing(channel), activity) }).await;
         }
         std::future::pending().await

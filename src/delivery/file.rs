@@ -1,17 +1,17 @@
 //! Puts a spooled file in a chat, or else says there why it is missing.
 
 use super::channel::Channel;
-use crate::message::{OutgoingFile, Presentation, Problem, Recipient, RichText};
+use crate::message::{OutgoingFile, Presentation, Problem, Recipient, RichText, Words, words};
 use crate::platform::{SendError, Upload};
 use crate::store::Spool;
 
 pub async fn send(channel: &Channel, spool: &Spool, to: &Recipient, file: &OutgoingFile) -> Result<(), SendError> {
-    let say = async |text: String| {
+    let say = async |words: Words| {
         channel.wait_for_turn(&to.chat).await;
-        channel.put(to, None, &RichText::plain(text)).await.map(drop)
+        channel.put(to, None, &RichText::plain(words.say(file.language))).await.map(drop)
     };
     let Some(files) = channel.platform.files() else {
-        return say(format!("This chat cannot carry files. It is in the workspace as {}", file.path)).await;
+        return say(words::cannot_carry_files(&file.path)).await;
     };
     let name = file.name();
     let sent = async {
@@ -32,7 +32,7 @@ pub async fn send(channel: &Channel, spool: &Spool, to: &Recipient, file: &Outgo
     let sent = sent.await;
     if let Err(SendError::Permanent(_)) = sent {
         // The model has most likely announced it. Where text is refused too, the fate tells of it.
-        let _ = say(format!("I could not send {name} to this chat.")).await;
+        let _ = say(words::not_sent(&name)).await;
     }
     sent
 }

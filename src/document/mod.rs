@@ -22,7 +22,7 @@ pub use format::Format;
 pub use parser::serve;
 pub use text::{Decoded, decode};
 
-use crate::message::Image;
+use crate::message::{Image, Words, words};
 
 impl Queue {
     /// The text of a PDF, DOCX, XLSX, CSV, HTML or text file. A kind that is not known is tried as text.
@@ -46,28 +46,36 @@ enum Job {
     Image,
 }
 
-/// Each is worded to follow "I can't read X:", and none quotes the file.
 #[derive(Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
+#[error("{}", self.words())]
 pub enum Unreadable {
-    #[error("it holds binary data, and is no PDF, DOCX or XLSX file")]
     NotADocument,
-    #[error("it is not a JPEG, PNG, WebP or GIF image")]
     NotAnImage,
-    #[error("it is damaged, or is not what its name says")]
     Damaged,
-    #[error("it is protected by a password")]
     Locked,
-    #[error("it is protected by a password or is in an old Office format, so save it as plain DOCX or XLSX")]
     LockedOrOld,
-    #[error("it is empty")]
     Empty,
-    #[error("its pages hold no text, as happens with a scan")]
     Scanned,
-    #[error("it takes too much time or memory to open")]
     TooDemanding,
-    #[error("the program that opens files could not run ({0})")]
     NoParser(String),
+}
+
+impl Unreadable {
+    /// Each is worded to follow "I can't read X:", and none quotes the file.
+    pub fn words(&self) -> Words {
+        match self {
+            Self::NotADocument => words::FILE_NOT_A_DOCUMENT,
+            Self::NotAnImage => words::FILE_NOT_AN_IMAGE,
+            Self::Damaged => words::FILE_DAMAGED,
+            Self::Locked => words::FILE_LOCKED,
+            Self::LockedOrOld => words::FILE_LOCKED_OR_OLD,
+            Self::Empty => words::FILE_EMPTY,
+            Self::Scanned => words::FILE_SCANNED,
+            Self::TooDemanding => words::FILE_TOO_DEMANDING,
+            Self::NoParser(cause) => words::no_parser(cause),
+        }
+    }
 }
 
 /// A library's own account of a bad file would help nobody who sent one.

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::{Author, JobError, Jobs, schedule};
-use crate::config::{JobDraft, Profile, Signature, WebhookSettings, Zone};
+use crate::config::{JobDraft, Profile, Signature, WebhookSettings};
 use crate::message::*;
 use crate::store::Change;
 
@@ -30,7 +30,7 @@ impl Jobs {
         for (key, draft, tools) in jobs.chain(webhooks) {
             let name = draft.name.clone().unwrap_or_default();
             let blame = |why: &str| file.blame(&[key], &format!("`{name}`: {why}"));
-            let entry = self.declared(draft, tools).map_err(|JobError(why)| blame(&why))?;
+            let entry = self.declared(draft, tools).map_err(|JobError(why)| blame(&why.to_string()))?;
             if all.iter().any(|other| other.id == entry.id) {
                 return Err(blame("another job or webhook has that name"));
             }
@@ -45,10 +45,9 @@ impl Jobs {
         if !(1..=40).contains(&id.as_str().len())
             || !id.as_str().chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
         {
-            return Err("each needs a `name` of up to 40 letters, digits and dashes".into());
+            return Err(JobError("each needs a `name` of up to 40 letters, digits and dashes".into()));
         }
-        let zone =
-            draft.timezone.as_deref().map_or(Ok(self.zone.clone()), |name| name.parse().map(|Zone(zone)| zone))?;
+        let zone = draft.timezone.as_deref().map_or(Ok(self.zone.clone()), schedule::zone)?;
         let now = Timestamp::now().to_zoned_datetime(zone.clone());
         let schedule = match (&tools, &draft.schedule) {
             (Some(_), _) => Schedule::Webhook,
@@ -57,7 +56,7 @@ impl Jobs {
                 Some(Ok(once @ Schedule::Once(_))) => once,
                 _ => schedule::parse(written, &now)?,
             },
-            (None, None) => return Err("it needs a `schedule`".into()),
+            (None, None) => return Err(JobError("it needs a `schedule`".into())),
         };
         self.task(&draft, Task::default())?;
         draft.to.iter().flat_map(|to| &to.0).try_for_each(|written| self.place_by_form(written).map(drop))?;
@@ -76,7 +75,7 @@ impl Jobs {
             let mut job = self
                 .assemble(draft, None, author, schedule.clone())
                 .await
-                .map_err(|JobError(why)| format!("`{id}`: {why}"))?;
+                .map_err(|JobError(why)| JobError(format!("`{id}`: {why}").into()))?;
             (job.id, job.next_run) = (id.clone(), schedule::next(schedule, Timestamp::now(), zone));
             (job.plan.zone, job.plan.task.tools) = (zone.iana_name().map(str::to_owned), tools.clone());
             job.plan.declared = declared;

@@ -21,7 +21,7 @@ pub use save::Author;
 pub use webhook::{Refusal, Webhook};
 
 use crate::config::{Limits, Profile};
-use crate::message::{OwnerContact, PersonId, PlatformName};
+use crate::message::{OwnerContact, PersonId, PlatformName, Words};
 use crate::model::Models;
 use crate::store::{self, Store, StoreError};
 
@@ -36,23 +36,17 @@ pub struct Jobs {
 
 /// Why something cannot be done with a job, worded for whoever asked.
 #[derive(Debug, PartialEq)]
-pub struct JobError(pub String);
+pub struct JobError(pub Words);
 
-impl From<String> for JobError {
-    fn from(why: String) -> Self {
+impl From<Words> for JobError {
+    fn from(why: Words) -> Self {
         Self(why)
-    }
-}
-
-impl From<&str> for JobError {
-    fn from(why: &str) -> Self {
-        Self(why.into())
     }
 }
 
 impl From<StoreError> for JobError {
     fn from(error: StoreError) -> Self {
-        Self(error.to_string())
+        Self(error.to_string().into())
     }
 }
 

@@ -5,7 +5,7 @@ use jiff::{ToSpan, ZonedDateTime};
 
 use super::JobError;
 use super::schedule::Reading;
-use crate::message::Schedule;
+use crate::message::{Schedule, Words, words};
 
 const FILLERS: [&str; 9] = ["at", "on", "the", "and", "of", "in", "this", "next", "o'clock"];
 const WEEKDAYS: [&str; 7] = ["sundays", "mondays", "tuesdays", "wednesdays", "thursdays", "fridays", "saturdays"];
@@ -30,7 +30,7 @@ struct Phrase {
     month: Option<i8>,
     day: Option<i8>,
     times: Vec<(i8, i8, i8)>,
-    doubt: Option<String>,
+    doubt: Option<Words>,
 }
 
 /// `text` is in lower case.
@@ -134,9 +134,7 @@ impl Phrase {
         // Dates with dots put the day first wherever they are used.
         let is_day_first = numbers[0] >= 1000 || word.contains('.') || first > 12 || first == second;
         if !is_day_first && second <= 12 {
-            self.doubt = Some(format!(
-                "`{word}` may have the day or the month first; write the month's name, or the year first"
-            ));
+            self.doubt = Some(words::day_or_month_first(word));
         }
         let (day, month) = if is_day_first { (first, second) } else { (second, first) };
         (self.year, self.month, self.day) = (year, Some(month.try_into().ok()?), Some(day.try_into().ok()?));
@@ -163,7 +161,7 @@ impl Phrase {
             _ => return None,
         };
         if Time::new(hour, minute, second, 0).is_err() || (half == Some(0) && hour > 12) {
-            self.doubt = Some(format!("`{word}` is no time of day"));
+            self.doubt = Some(words::no_time_of_day(word));
         }
         self.times.push((half.map_or(hour, |half| hour % 12 + half), minute, second));
         Some(())
@@ -177,13 +175,10 @@ impl Phrase {
         for (hour, ..) in &mut self.times {
             *hour = match *hour {
                 _ if self.is_morning && (self.is_past_noon || self.is_night) => {
-                    return Err("write each time with am or pm".into());
+                    return Err(words::AM_OR_PM.into());
                 }
                 0..5 | 12 if names_a_date && (self.is_night || self.says_midnight) => {
-                    return Err(
-                        "that may be the night before or after; write the date with 23:59, or with a time such as 0:00"
-                            .into(),
-                    );
+                    return Err(words::WHICH_NIGHT.into());
                 }
                 12 if self.is_night => 0,
                 5..12 if self.is_night => *hour + 12,
@@ -191,7 +186,7 @@ impl Phrase {
                 hour => hour,
             };
         }
-        let &(hour, minute, second) = self.times.first().ok_or("say at what time of day, as in: tomorrow at 9")?;
+        let &(hour, minute, second) = self.times.first().ok_or(words::WHICH_TIME)?;
         if self.repeats {
             self.cron(minute)
         } else {
@@ -206,16 +201,14 @@ impl Phrase {
         };
         let hours = self.times.iter().map(|(hour, ..)| *hour).collect();
         match (self.day, self.weekdays.as_slice()) {
-            _ if self.times.iter().any(|time| time.1 != minute) => {
-                Err("times with different minutes need a job each".into())
-            }
-            _ if self.year.is_some() || self.days_ahead.is_some() => Err("that names one date and also repeats".into()),
+            _ if self.times.iter().any(|time| time.1 != minute) => Err(words::MINUTES_DIFFER.into()),
+            _ if self.year.is_some() || self.days_ahead.is_some() => Err(words::ONCE_AND_REPEATED.into()),
             (Some(_), _) if self.is_daily && !self.is_monthly && self.month.is_none() => {
-                Err("for every few days, write an interval such as: every 48h".into())
+                Err(words::EVERY_FEW_DAYS.into())
             }
-            (None, _) if self.is_monthly => Err("say on which day, as in: every month on the 1st at 9".into()),
-            (None, []) if !self.is_daily => Err("say on which days, as in: every Monday at 9".into()),
-            (Some(_), [_, ..]) => Err("write that in cron, where `0 9 * * MON#2` is a month's second Monday".into()),
+            (None, _) if self.is_monthly => Err(words::WHICH_DAY_OF_MONTH.into()),
+            (None, []) if !self.is_daily => Err(words::WHICH_WEEKDAYS.into()),
+            (Some(_), [_, ..]) => Err(words::WRITE_IT_IN_CRON.into()),
             (day, weekdays) => {
                 let (days, months) = (field(Vec::from_iter(day)), field(Vec::from_iter(self.month)));
                 Ok(Schedule::Cron(format!("{minute} {} {days} {months} {}", field(hours), field(weekdays.into()))))
@@ -233,7 +226,7 @@ impl Phrase {
         };
         let found = match (self.year.zip(self.month).zip(self.day), self.days_ahead) {
             _ if self.weekdays.len() > 1 => {
-                return Err("that names several days; begin with `every` to repeat it".into());
+                return Err(words::SEVERAL_DAYS.into());
             }
             (Some(((year, month), day)), _) => Date::new(year, month, day).ok().filter(fits).and_then(at),
             (None, Some(days)) => now.date().checked_add(days.days()).ok().filter(fits).and_then(at),
@@ -246,9 +239,7 @@ impl Phrase {
                     .find(|time| *time > now.timestamp())
             }
         };
-        found
-            .map(Schedule::Once)
-            .ok_or_else(|| "there is no such date; check the day, and the weekday if you gave one".into())
+        found.map(Schedule::Once).ok_or_else(|| words::NO_SUCH_DATE.into())
     }
 }
 

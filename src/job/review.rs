@@ -44,23 +44,29 @@ impl Jobs {
         pauses: bool,
     ) -> Result<Option<Outgoing>> {
         let is_for_owner = *fate == Fate::Refused || job.plan.sender.kind == SenderKind::Local;
-        let in_private = self.store.private_chat_of(&job.creator).await?;
+        let language = self.owners.language_of(&job.creator).await;
+        let creator_in = |place| Contact { place, language };
         let (to, why) = match (is_for_owner, stage.as_str()) {
-            (true, _) => (self.owners.private_chat().await, problem.to_string()),
-            (false, "delivery") => {
-                let is_reachable = |place: &Recipient| job.plan.recipients().iter().all(|to| to.chat != place.chat);
-                let places = [in_private, Some(job.plan.origin.clone()), self.owners.private_chat().await];
-                (places.into_iter().flatten().find(is_reachable), "I could not deliver its result.".into())
+            (true, _) => {
+                (self.owners.contact().await, words::problem(problem.cause.trim_end_matches('.'), &problem.fix))
             }
-            (false, _) => (Some(job.plan.origin.clone()), excuse.clone().unwrap_or_else(|| "Something broke.".into())),
+            (false, "delivery") => {
+                let is_reachable =
+                    |Contact { place, .. }: &Contact| job.plan.recipients().iter().all(|to| to.chat != place.chat);
+                let in_private = self.store.private_chat_of(&job.creator).await?.map(creator_in);
+                let contacts = [in_private, Some(creator_in(job.plan.origin.clone())), self.owners.contact().await];
+                (contacts.into_iter().flatten().find(is_reachable), words::NOT_DELIVERED)
+            }
+            (false, _) => (
+                Some(creator_in(job.plan.origin.clone())),
+                excuse.as_deref().map_or(words::SOMETHING_BROKE, Words::from),
+            ),
         };
         let (title, id) = (wording::title(job), &job.id);
         let text = match pauses {
-            true => format!(
-                "The job {title} has failed {PAUSE_AFTER} times in a row, so I have paused it. {why}\n/cron resume {id} starts it again."
-            ),
-            false => format!("The job {title} failed. {why}"),
+            true => words::job_keeps_failing(title, PAUSE_AFTER, why, id.as_str()),
+            false => words::job_failed(title, why),
         };
-        Ok(to.map(|to| Outgoing::new(to, Wording::Plain(text))))
+        Ok(to.map(|to| to.tell(&text)))
     }
 }

@@ -1,11 +1,9 @@
 //! Turns a draft into a job, or says why it cannot be one.
 
-use std::str::FromStr;
-
 use jiff::{SignedDuration, Timestamp};
 
 use super::{JobError, Jobs, schedule, wording};
-use crate::config::{IfMissed, JobDraft, Zone};
+use crate::config::{IfMissed, JobDraft};
 use crate::message::text::{code, one_line};
 use crate::message::*;
 use crate::platform::{KINDS, terminal};
@@ -56,17 +54,17 @@ impl Jobs {
     ) -> Result<Job, JobError> {
         let old = earlier.as_ref().map(|job| &job.plan);
         let zone = match (draft.timezone.as_deref().filter(|name| !name.is_empty()), old) {
-            (Some(name), _) => Zone::from_str(name.trim())?.0,
+            (Some(name), _) => schedule::zone(name.trim())?,
             (None, Some(old)) => old.zone(),
             (None, None) => self.zone_of(&author.caller.person).await?,
         };
         let schedule = match (&draft.schedule, old) {
             (Some(written), _) => schedule::parse(written, &now.to_zoned_datetime(zone.clone()))?,
             (None, Some(Plan { schedule: Schedule::Once(_), .. })) if draft.timezone.is_some() => {
-                return Err("give the `schedule` again with the new time zone".into());
+                return Err(words::SCHEDULE_AGAIN.into());
             }
             (None, Some(old)) => old.schedule.clone(),
-            (None, None) => return Err("a job needs a `schedule`".into()),
+            (None, None) => return Err(words::NEEDS_A_SCHEDULE.into()),
         };
         let mut job = self.assemble(draft, earlier.as_ref(), author, schedule).await?;
         job.plan.zone = zone.iana_name().map(str::to_owned);
@@ -99,7 +97,7 @@ impl Jobs {
         schedule: Schedule,
     ) -> Result<Job, JobError> {
         if !matches!(author.sender.kind, SenderKind::Person | SenderKind::Local) {
-            return Err("only a person who writes under their own name can have jobs".into());
+            return Err(words::JOBS_NEED_A_PERSON.into());
         }
         let old = earlier.map(|job| &job.plan);
         let task = self.task(draft, old.map(|old| old.task.clone()).unwrap_or_default())?;
@@ -165,20 +163,15 @@ impl Jobs {
             prompt: edited(&draft.prompt, old.prompt),
             script: edited(&draft.script, old.script),
             skills: draft.skills.clone().map_or(old.skills, |skills| skills.0),
-            model: model.transpose().map_err(|problem| problem.cause)?,
+            model: model.transpose().map_err(|problem| JobError(problem.cause.into()))?,
             tools: old.tools,
         };
         let is_too_long = |text: &&String| text.chars().nth(LONGEST_TEXT).is_some();
         match (&task.message, &task.prompt, &task.script) {
-            (None, None, None) => {
-                Err("a job needs a `message` to send, a `prompt` to answer or a `script` to run".into())
-            }
-            (Some(_), Some(_), _) | (Some(_), _, Some(_)) => {
-                Err("a `message` is sent as it is, so it goes with no `prompt` or `script`; make the other empty"
-                    .into())
-            }
+            (None, None, None) => Err(words::NEEDS_A_TASK.into()),
+            (Some(_), Some(_), _) | (Some(_), _, Some(_)) => Err(words::MESSAGE_GOES_ALONE.into()),
             (a, b, c) if [a, b, c].into_iter().flatten().any(|text| is_too_long(&text)) => {
-                Err(format!("a job's text can have {LONGEST_TEXT} characters at most").into())
+                Err(words::text_too_long(LONGEST_TEXT).into())
             }
             _ => Ok(task),
         }
@@ -187,14 +180,14 @@ impl Jobs {
     async fn targets(&self, written: &[String], author: &Author) -> Result<Vec<Recipient>, JobError> {
         let here = author.place.as_ref().map(wording::address);
         if written.len() > MOST_TARGETS {
-            return Err(format!("a job can write to {MOST_TARGETS} chats at most").into());
+            return Err(words::too_many_targets(MOST_TARGETS).into());
         }
         let mut targets: Vec<Recipient> = Vec::new();
         for written in written {
             let target = match &author.place {
                 Some(place) if written == "origin" || Some(written) == here.as_ref() => place.clone(),
                 Some(_) if author.caller.role == Role::Member => {
-                    return Err("only an owner's jobs can write to other chats".into());
+                    return Err(words::ONLY_OWNERS_WRITE_ELSEWHERE.into());
                 }
                 _ => self.place(written).await?,
             };
@@ -217,9 +210,8 @@ impl Jobs {
             (PlatformName::new(parts.next().unwrap_or_default().to_lowercase()), parts.next().unwrap_or_default());
         let adapter = KINDS.iter().find(|kind| kind.name == platform.as_str() && self.platforms.contains(&platform));
         let fits = |kind: &ChatKind| adapter.is_some_and(|adapter| (adapter.check_id)(id, *kind).is_ok());
-        let kind = [ChatKind::Private, ChatKind::Group].into_iter().find(fits).ok_or_else(|| {
-            format!("`{written}` is no chat on a platform that is set up; write it like telegram:1001, or telegram:-1001234:23 for a topic")
-        })?;
+        let kind =
+            [ChatKind::Private, ChatKind::Group].into_iter().find(fits).ok_or_else(|| words::not_a_chat(written))?;
         Ok(Recipient {
             chat: Chat { platform, id: ChatId::new(id), kind },
             thread: parts.next().map(ThreadId::new),
@@ -228,10 +220,7 @@ impl Jobs {
     }
 
     pub async fn owners_chat(&self, owner: &PersonId) -> Result<Recipient, JobError> {
-        let unwritten = || {
-            self.place_by_form(owner.as_str())
-                .map_err(|_| "there is no owner to write to, so name a chat with `to`".into())
-        };
+        let unwritten = || self.place_by_form(owner.as_str()).map_err(|_| words::NO_OWNER_TO_WRITE_TO.into());
         self.owners.private_chat().await.map_or_else(unwritten, Ok)
     }
 
@@ -254,12 +243,11 @@ impl Jobs {
             .zip(runs.iter().skip(1))
             .any(|(run, next)| next.duration_since(*run) < SignedDuration::from_mins(minutes.into()))
         {
-            Err(format!("a member's job can run every {minutes} minutes at most (limits.minutes_between_member_runs)")
-                .into())
+            Err(words::runs_too_often(minutes).into())
         } else if plan.task.model.is_some() {
-            Err("only an owner can choose a job's model".into())
+            Err(words::ONLY_OWNERS_CHOOSE_MODELS.into())
         } else if self.store.other_jobs_by(creator, id).await? >= most {
-            Err(format!("a member can have {most} jobs (limits.jobs_per_member), so remove one first").into())
+            Err(words::too_many_jobs(most).into())
         } else {
             Ok(())
         }

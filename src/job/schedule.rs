@@ -6,12 +6,13 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp, ZonedDateTime};
 
 use super::{JobError, phrase, wording};
-use crate::message::Schedule;
+use crate::config::Zone;
+use crate::message::text::{folded, one_line};
+use crate::message::{Schedule, words};
 
 const LONGEST_WRITTEN: usize = 200;
 /// A time that passed while its message was being answered is still meant.
 const JUST_PASSED: SignedDuration = SignedDuration::from_secs(120);
-const FORMS: &str = "write it like 45m, tomorrow 8am, 2027-03-14 09:00, every 2h, every weekday at 9, or 0 9 * * MON";
 
 /// None where the text is no schedule at all, as opposed to one that is refused.
 pub type Reading = Option<Result<Schedule, JobError>>;
@@ -28,22 +29,23 @@ pub fn split<'a>(text: &'a str, now: &ZonedDateTime) -> Result<(&'a str, &'a str
     let mut splits = [text.len()].into_iter().chain(gaps.into_iter().rev()).filter_map(|at| text.split_at_checked(at));
     let found = splits.find(|(when, _)| read(when, now).is_some() && !phrase::dangles(when));
     match found.map(|(when, rest)| (when, rest.trim())) {
-        None => Err(format!("that does not begin with a time; {FORMS}").into()),
-        Some((when, rest)) if phrase::qualifies(rest) => Err(format!(
-            "I understand `{when}` but not the words after it; if they are the text, put it in quotation marks"
-        )
-        .into()),
+        None => Err(words::no_time_first(words::SCHEDULE_FORMS).into()),
+        Some((when, rest)) if phrase::qualifies(rest) => Err(words::unclear_after(when).into()),
         Some(split) => Ok(split),
     }
 }
 
+pub(super) fn zone(name: &str) -> Result<TimeZone, JobError> {
+    name.parse().map(|Zone(zone)| zone).map_err(|_| words::not_a_zone(name).into())
+}
+
 pub(super) fn unreadable(written: &str) -> JobError {
-    format!("`{}` is not a schedule; {FORMS}", crate::message::text::one_line(written, 60)).into()
+    words::not_a_schedule(&one_line(written, 60), words::SCHEDULE_FORMS).into()
 }
 
 pub(super) fn read(written: &str, now: &ZonedDateTime) -> Reading {
     let written = written.trim().trim_matches(['"', '\'', '`', '“', '”', ':', ',', '.']);
-    let text = written.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
+    let text = folded(written).split_whitespace().collect::<Vec<_>>().join(" ");
     if text.is_empty() || text.len() > LONGEST_WRITTEN {
         return None;
     }
@@ -56,7 +58,7 @@ pub(super) fn read(written: &str, now: &ZonedDateTime) -> Reading {
     if let Some(span) = span(text.strip_prefix("in ").unwrap_or(&text))
         .filter(|_| !text.starts_with(char::is_alphabetic) || text.starts_with("in "))
     {
-        let time = now.checked_add(span).map_err(|_| "that is too far off".into());
+        let time = now.checked_add(span).map_err(|_| words::TOO_FAR_OFF.into());
         return Some(time.map(|time| Schedule::Once(time.timestamp())));
     }
     let is_field = |field: &&str| field.chars().all(|c| c.is_ascii_digit() || "*/,-".contains(c));
@@ -71,10 +73,10 @@ pub(super) fn read(written: &str, now: &ZonedDateTime) -> Reading {
 fn checked(schedule: Schedule, written: &str, now: &ZonedDateTime) -> Result<Schedule, JobError> {
     match schedule {
         Schedule::Once(time) if now.timestamp().duration_since(time) > JUST_PASSED => {
-            Err(format!("{} has passed", wording::time(time, now.time_zone())).into())
+            Err(words::has_passed(wording::time(time, now.time_zone())).into())
         }
         Schedule::Cron(_) if next(&schedule, now.timestamp(), now.time_zone()).is_none() => {
-            Err(format!("`{written}` can never fire, since there is no such date").into())
+            Err(words::never_fires(written).into())
         }
         _ => Ok(schedule),
     }
@@ -95,9 +97,9 @@ fn span(text: &str) -> Option<Span> {
 
 fn interval(span: Span, now: &ZonedDateTime) -> Result<Schedule, JobError> {
     match span.to_duration(SpanRelativeTo::days_are_24_hours()).map(|length| length.as_secs()) {
-        Ok(0) => Err("the shortest interval is a second".into()),
+        Ok(0) => Err(words::SHORTEST_INTERVAL.into()),
         Ok(seconds) if now.checked_add(span).is_ok() => Ok(Schedule::Every { seconds, from: now.timestamp() }),
-        _ => Err("months and years differ in length, so name the day, as in: every month on the 1st at 9".into()),
+        _ => Err(words::UNEVEN_INTERVAL.into()),
     }
 }
 
@@ -108,7 +110,7 @@ fn cron(expression: &str) -> Result<Cron, JobError> {
     let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).sloppy_ranges(true);
     let rule = if has_a_star([0, 1]) { FixedTimeRule::NoWildcard } else { FixedTimeRule::All };
     let parsed = parser.fixed_time_rule(rule).dom_and_dow(has_a_star([2, 4])).build().parse(expression);
-    parsed.map_err(|error| format!("`{expression}` is not a cron expression ({error})").into())
+    parsed.map_err(|error| words::not_cron(expression, &error.to_string()).into())
 }
 
 /// The first time that it fires later than `after`.

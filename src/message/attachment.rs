@@ -62,6 +62,9 @@ pub struct OutgoingFile {
     /// Where it is in the audience's workspace.
     pub path: String,
     pub shown_as: Presentation,
+    /// Of the notice, should it not arrive.
+    #[serde(default)]
+    pub language: super::Language,
 }
 
 impl OutgoingFile {

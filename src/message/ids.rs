@@ -135,6 +135,8 @@ pub struct Caller {
     pub role: Role,
     pub audience: Audience,
     pub setting: ChatKind,
+    /// Theirs where the platform says, or else the profile's.
+    pub language: super::Language,
     /// Each name that the chat and its topic go by, before a move and after.
     pub places: Vec<LaneId>,
     pub overrides: std::sync::Arc<Overrides>,

@@ -14,6 +14,7 @@ mod outbound;
 mod rich_text;
 pub mod text;
 mod upcalls;
+pub mod words;
 
 pub use attachment::*;
 pub use event::*;
@@ -27,3 +28,4 @@ pub use money::*;
 pub use outbound::*;
 pub use rich_text::*;
 pub use upcalls::*;
+pub use words::Words;

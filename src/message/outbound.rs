@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Chat, InboxId, MessageId, OutgoingFile, ThreadId};
+use super::{Chat, InboxId, Language, MessageId, OutgoingFile, ThreadId, Words};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Recipient {
@@ -42,6 +42,24 @@ pub struct Button {
     pub command: Option<String>,
 }
 
+/// Where someone can be told something unasked, and in what language.
+pub struct Contact {
+    pub place: Recipient,
+    pub language: Language,
+}
+
+impl Contact {
+    pub fn tell(&self, words: &Words) -> Outgoing {
+        Outgoing::new(self.place.clone(), Wording::Plain(words.say(self.language)))
+    }
+}
+
+impl Button {
+    pub fn sending(command: String, label: &Words, language: Language) -> Self {
+        Self { label: label.say(language), command: Some(command) }
+    }
+}
+
 impl Outgoing {
     pub fn new(to: Recipient, wording: Wording) -> Self {
         Self { answers: None, to, wording, replaces: None, buttons: Vec::new(), dismisses: None }
@@ -56,5 +74,8 @@ impl Outgoing {
 #[derive(Clone, Copy, Debug)]
 pub struct MenuEntry {
     pub name: &'static str,
+    /// In the profile's language.
     pub description: &'static str,
+    /// For a platform that shows each person the menu in their own.
+    pub descriptions: &'static Words,
 }

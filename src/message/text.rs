@@ -82,6 +82,10 @@ pub fn narrow(c: char) -> char {
     }
 }
 
+pub fn narrowed(text: &str) -> String {
+    text.chars().map(narrow).collect()
+}
+
 /// For comparing what people type: in lower case, and with each character [`narrow`].
 pub fn folded(text: &str) -> String {
     text.chars().map(narrow).flat_map(char::to_lowercase).collect()

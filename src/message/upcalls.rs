@@ -2,7 +2,9 @@
 
 use async_trait::async_trait;
 
-use super::{AccountId, Audience, Inbound, MessageId, Problem, Recipient, ToolCall, ToolResult};
+use super::{
+    AccountId, Audience, Contact, Inbound, Language, MessageId, PersonId, Problem, Recipient, ToolCall, ToolResult,
+};
 
 /// Where an adapter hands in what it receives.
 #[async_trait]
@@ -17,8 +19,15 @@ pub trait Inbox: Send + Sync {
 /// What lower modules need to know of the owners.
 #[async_trait]
 pub trait OwnerContact: Send + Sync {
-    /// Where one can be told something unasked.
-    async fn private_chat(&self) -> Option<Recipient>;
+    /// The first of them who has a private chat.
+    async fn contact(&self) -> Option<Contact>;
+
+    async fn private_chat(&self) -> Option<Recipient> {
+        Some(self.contact().await?.place)
+    }
+
+    /// The last that anyone's platform has named, or else the profile's.
+    async fn language_of(&self, person: &PersonId) -> Language;
 
     fn first_audience(&self) -> Audience;
 }

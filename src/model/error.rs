@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::Vendor;
 use crate::config::mask;
-use crate::message::Problem;
 use crate::message::text::one_line;
+use crate::message::{Problem, Words};
 use crate::store::StoreError;
 
 #[derive(Clone, Debug)]
@@ -40,7 +40,7 @@ pub enum Failure {
     /// The provider will not take this request, for a reason not known here.
     Rejected,
     /// Holds the sentence for the person.
-    OverBudget(String),
+    OverBudget(Words),
     Blank,
     /// The model goes round in circles, or keeps writing calls that cannot be read.
     Stuck,

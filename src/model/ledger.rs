@@ -43,10 +43,17 @@ pub struct Order<'a> {
 pub struct BudgetLine {
     /// Its key under `budgets`.
     pub key: String,
-    /// As the caller would hear it: `your daily`, `this chat's monthly`.
-    pub title: String,
+    whose: Words,
+    period: Words,
     pub resets: Date,
     pub allowance: Allowance,
+}
+
+impl BudgetLine {
+    /// As the caller would hear it: `your daily`, `this chat's monthly`.
+    pub fn title(&self) -> Words {
+        words::budget_title(self.whose.clone(), self.period.clone())
+    }
 }
 
 impl Ledger {
@@ -180,23 +187,30 @@ impl Ledger {
         let person = is_member.then(|| Audience::person(&caller.person).to_string());
         let group = (is_member && caller.setting == ChatKind::Group).then(|| caller.audience.to_string());
         let kinds = [
-            ("person", "your", person, budgets.person_per_day, budgets.person_per_month),
-            ("chat", "this chat's", group, budgets.chat_per_day, budgets.chat_per_month),
-            ("job", "this job's", job.map(|job| format!("job:{job}")), budgets.job_per_day, budgets.job_per_month),
-            ("profile", "my overall", Some("profile".to_owned()), budgets.profile_per_day, budgets.profile_per_month),
+            ("person", words::YOUR, person, budgets.person_per_day, budgets.person_per_month),
+            ("chat", words::THIS_CHATS, group, budgets.chat_per_day, budgets.chat_per_month),
+            ("job", words::THIS_JOBS, job.map(|job| format!("job:{job}")), budgets.job_per_day, budgets.job_per_month),
+            (
+                "profile",
+                words::MY_OVERALL,
+                Some("profile".to_owned()),
+                budgets.profile_per_day,
+                budgets.profile_per_month,
+            ),
         ];
         let (mut scopes, mut lines) = (Vec::new(), Vec::new());
         for (kind, whose, scope, per_day, per_month) in kinds {
             let Some(scope) = scope else { continue };
             // The month comes first, since when both are spent it is the one that decides the wait.
             let periods = [
-                ("month", "monthly", today.first_of_month(), 1.month(), per_month),
-                ("day", "daily", today, 1.day(), per_day),
+                ("month", words::MONTHLY, today.first_of_month(), 1.month(), per_month),
+                ("day", words::DAILY, today, 1.day(), per_day),
             ];
             for (period, adjective, since, length, Budget(limit)) in periods {
                 lines.extend(limit.map(|limit| BudgetLine {
                     key: format!("{kind}_per_{period}"),
-                    title: format!("{whose} {adjective}"),
+                    whose: whose.clone(),
+                    period: adjective,
                     resets: since.saturating_add(length),
                     allowance: Allowance { scope: scope.clone(), since: since.to_string(), limit },
                 }));
@@ -227,31 +241,26 @@ impl Ledger {
     }
 
     async fn refuse(&self, line: &BudgetLine, standing: Standing, is_priced: bool) -> ModelError {
-        self.tell_owner(line, standing, "is too low for another call").await;
-        let BudgetLine { key, title, resets, allowance: Allowance { scope, limit, .. } } = line;
+        self.tell_owner(line, standing, words::IS_TOO_LOW).await;
+        let BudgetLine { key, resets, allowance: Allowance { scope, limit, .. }, .. } = line;
         let tokens = limit.dollars() * f64::from(self.budgets.unpriced_tokens_per_dollar.get());
-        let size = if is_priced { limit.to_string() } else { format!("{} tokens", text::short_count(tokens as u64)) };
-        let state = if standing.spent.0 * 100 >= limit.0 * WARN_AT_PERCENT {
-            "is spent"
-        } else {
-            "has too little left for this conversation"
-        };
-        let when = format!("{} at 00:00 {}", resets.strftime("%-d %B"), self.zone.iana_name().unwrap_or("local time"));
-        let sentence = format!("I can't answer because {title} budget of {size} {state}; it resets on {when}.");
+        let size = if is_priced { Words::from(*limit) } else { words::tokens(&text::short_count(tokens as u64)) };
+        let state =
+            if standing.spent.0 * 100 >= limit.0 * WARN_AT_PERCENT { words::IS_SPENT } else { words::HAS_TOO_LITTLE };
+        let day = words::DAY_AND_MONTH.map(|format| resets.strftime(format).to_string());
+        let when = words::midnight(day, self.zone.iana_name().map_or(words::LOCAL_TIME, Words::from));
+        let sentence = words::over_budget(line.title(), size.clone(), state.clone(), when.clone());
         let mut error = Failure::OverBudget(sentence).because(format!("budgets.{key} ({size}) {state} for {scope}"));
         error.problem.fix = format!("raise budgets.{key} in config.yaml, or wait until {when}");
         error
     }
 
-    async fn tell_owner(&self, line: &BudgetLine, standing: Standing, state: &str) {
+    async fn tell_owner(&self, line: &BudgetLine, standing: Standing, state: Words) {
         let BudgetLine { key, allowance: Allowance { scope, since, limit }, .. } = line;
-        let text = format!(
-            "budgets.{key} {state} for {scope}: {} of {limit} is used. It resets on {}.",
-            standing.spent, line.resets
-        );
+        let text = words::budget_warning(key, state.clone(), scope, standing.spent, *limit, &line.resets.to_string());
         tracing::debug!("{text}");
-        if let Some(to) = self.owners.private_chat().await {
-            let outgoing = Outgoing::new(to, Wording::Plain(text));
+        if let Some(owner) = self.owners.contact().await {
+            let outgoing = owner.tell(&text);
             let subject = format!("{key} {scope} {since} {limit} {state}");
             let _ = self.store.apply(vec![Change::SayOnce { subject, outgoing }]).await;
         }
@@ -293,7 +302,7 @@ impl<F: Fn() -> Outcome> OpenCall<'_, F> {
         self.if_dropped = None;
         for (line, standing) in lines.iter().zip(standings) {
             if standing.spent > Money(0) && standing.spent.0 * 100 >= line.allowance.limit.0 * WARN_AT_PERCENT {
-                ledger.tell_owner(line, standing, "is nearly spent").await;
+                ledger.tell_owner(line, standing, words::IS_NEARLY_SPENT).await;
             }
         }
     }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::stage::{Flow, Stage};
 use crate::conversation::{Owners, command};
-use crate::message::{ChatKind, Fate, Inbound, PersonId, Received, SenderKind, Verdict};
+use crate::message::text::folded;
+use crate::message::{ChatKind, Fate, Inbound, PersonId, Received, SenderKind, Verdict, words};
 use crate::store::{Ending, Result};
 
 pub struct ClaimOwnership(pub Arc<Owners>);
@@ -16,7 +17,7 @@ impl Stage for ClaimOwnership {
     async fn run(&self, message: Received) -> Result<Flow<Received>> {
         let Inbound { chat, sender, .. } = &message.inbound;
         let has_code =
-            command::words(&message).is_some_and(|(name, code)| name == "start" && self.0.is_claim_code(code));
+            command::words(&message).is_some_and(|(name, code)| name == "start" && self.0.is_claim_code(&folded(code)));
         if !has_code || chat.kind != ChatKind::Private || sender.kind != SenderKind::Person {
             return Ok(Flow::Next(message));
         }
@@ -24,19 +25,13 @@ impl Stage for ClaimOwnership {
         let (verdict, reply) = match self.0.claim(person.clone()).await {
             Ok(()) => {
                 tracing::info!("{person} is now the owner");
-                (
-                    Verdict::new(Fate::Answered, "claim", "the sender became the owner"),
-                    "You are now my owner. Write to me, or send /help.".into(),
-                )
+                (Verdict::new(Fate::Answered, "claim", "the sender became the owner"), words::NOW_MY_OWNER)
             }
             Err(problem) => {
                 let fix = format!("add owners: [\"{person}\"] to config.yaml");
-                (
-                    Verdict::new(Fate::Failed, "claim", problem.cause).fix(&fix),
-                    format!("I could not save you as my owner, so please {fix}."),
-                )
+                (Verdict::new(Fate::Failed, "claim", problem.cause).fix(fix), words::owner_not_saved(person.as_str()))
             }
         };
-        Ok(Flow::End(Ending::from(verdict).replying(&message, reply)))
+        Ok(Flow::End(Ending::from(verdict).replying(&message, reply.get(sender.language.unwrap_or(self.0.language)))))
     }
 }

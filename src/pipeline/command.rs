@@ -70,17 +70,17 @@ impl Stage for Command {
             (None, Addressee::Anyone) if caller.setting == ChatKind::Group => {
                 Some(Verdict::new(Fate::Ignored, "command", "it is a command that this bot does not have").into())
             }
-            (None, _) => Some(unknown(message, name)),
+            (None, _) => Some(unknown(message, &name, caller.language)),
         };
         Ok(ending.map(|ending| self.paced(ending, caller)).map_or(Flow::Next(routed), Flow::End))
     }
 }
 
-fn unknown(message: &Received, name: &str) -> Ending {
-    let hint = match nearest(name, command::menu().iter().map(|entry| entry.name)) {
-        Some(meant) => format!("Did you mean /{meant}?"),
-        None => "/help lists them.".into(),
+fn unknown(message: &Received, name: &str, language: Language) -> Ending {
+    let hint = match nearest(name, command::names()) {
+        Some(meant) => words::did_you_mean(meant),
+        None => words::HELP_LISTS_THEM,
     };
     Ending::from(Verdict::new(Fate::Answered, "command", "it is an unknown command"))
-        .replying(message, format!("I have no such command. {hint}"))
+        .replying(message, words::no_such_command(hint).say(language))
 }

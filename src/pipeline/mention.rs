@@ -10,7 +10,7 @@ use super::Policies;
 use super::route::Routed;
 use super::stage::{Flow, Stage};
 use crate::conversation::command;
-use crate::message::text::excerpt;
+use crate::message::text::{excerpt, folded};
 use crate::message::*;
 use crate::store::{Change, Ending, Result};
 
@@ -112,9 +112,10 @@ pub fn overheard_text(content: &Content) -> String {
     attachments + &excerpt(&content.text, LONGEST_REMARK)
 }
 
-/// As a whole word in any letter case. Scripts that put no spaces between words have no such thing, so any match counts.
+/// As a whole word in any letter case or width.
+/// Scripts that put no spaces between words have no such thing, so any match counts.
 fn holds_phrase(text: &str, phrase: &str) -> bool {
-    let (text, phrase) = (text.to_lowercase(), phrase.to_lowercase());
+    let (text, phrase) = (folded(text), folded(phrase));
     let spells = |c: Option<char>| c.is_some_and(|c| c.is_alphanumeric() && c < '\u{e00}');
     text.match_indices(&phrase).any(|(at, _)| {
         let (before, after) = (

@@ -71,6 +71,7 @@ pub fn build(
         .layer(stage(mention::Mention::new(policies, limits.observed_messages)))
         .service(service_fn(attribute::enqueue));
 
+    lanes.set_language(owners.language);
     lanes.run_through(in_lane);
     Pipeline::new(store.clone(), on_arrival)
 }

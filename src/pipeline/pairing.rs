@@ -41,7 +41,7 @@ pub async fn consider(
         None => {
             let code = text::code().to_uppercase();
             let ending = Ending::from(unlisted.clone().fix(or_approve(&code)));
-            request(visitor, code, owners.private_chat().await, ending).unwrap_or_else(|| unlisted.into())
+            request(visitor, code, owners.contact().await, ending).unwrap_or_else(|| unlisted.into())
         }
     }))
 }
@@ -50,35 +50,36 @@ pub async fn consider(
 fn request(
     Visitor { message, caller, ids, policy }: &Visitor,
     code: String,
-    owner: Option<Recipient>,
+    owner: Option<Contact>,
     mut ending: Ending,
 ) -> Option<Ending> {
     let Inbound { chat, title, .. } = &message.inbound;
     let (name, question) = match chat.kind {
-        ChatKind::Private => (caller.name.clone(), format!("{} ({}) asks to talk to me.", caller.name, caller.person)),
+        ChatKind::Private => (caller.name.clone(), words::person_knocks(&caller.name, caller.person.as_str())),
         ChatKind::Group => {
-            let name = display_name(title.as_deref().unwrap_or("without a name"));
-            let question = format!(
-                "{} wants me in the group {name} ({}). Everyone there could then talk to me.",
-                caller.name, ids[0]
-            );
-            (name, question)
+            let name = title.as_deref().map_or(words::NAMELESS, |title| display_name(title).into());
+            let question = words::group_knocks(&caller.name, name.clone(), &ids[0]);
+            (name.to_string(), question)
         }
     };
     if *policy == Policy::Pairing {
-        ending = ending.replying(message, format!("My owner has to let you in first. Your pairing code is {code}."));
+        ending = ending.replying(message, words::your_pairing_code(&code).say(caller.language));
     }
     if let Some(owner) = owner {
-        let button =
-            |label: &str, command: &str| Button { label: label.into(), command: Some(format!("/{command} {code}")) };
-        let buttons = vec![button("Approve", "admit"), button("Deny", "reject")];
-        ending = ending.with(Change::Say(Outgoing {
-            buttons,
-            ..Outgoing::new(owner, Wording::Plain(format!("{question} The code is {code}.")))
-        }));
+        let button = |label, command| Button::sending(format!("/{command} {code}"), &label, owner.language);
+        let buttons = vec![button(words::APPROVE, "admit"), button(words::DENY, "reject")];
+        ending =
+            ending.with(Change::Say(Outgoing { buttons, ..owner.tell(&words::with_pairing_code(question, &code)) }));
     }
     let place = Recipient { reply_to: None, ..message.recipient() };
-    let admission =
-        Admission { id: ids[1].clone(), name, place, code, is_approved: None, asked_at: jiff::Timestamp::now() };
+    let admission = Admission {
+        id: ids[1].clone(),
+        name,
+        place,
+        language: caller.language,
+        code,
+        is_approved: None,
+        asked_at: jiff::Timestamp::now(),
+    };
     (!ending.changes.is_empty()).then(|| ending.with(Change::RequestAdmission(admission)))
 }

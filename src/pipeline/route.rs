@@ -2,7 +2,7 @@
 
 use super::access::Admitted;
 use super::stage::{Flow, Stage};
-use crate::message::{Body, Caller, Chat, Fate, LaneId, Received, Verdict};
+use crate::message::{Body, Caller, Chat, Fate, LaneId, Received, Verdict, words};
 use crate::store::{Change, Ending, Result};
 
 pub struct Route;
@@ -36,7 +36,7 @@ impl Stage for Route {
         if let Body::Misrouted { is_for_us, problem } = &message.inbound.body {
             let ending = Ending::from(Verdict::failed("route", problem.clone()));
             return Ok(Flow::End(if *is_for_us {
-                ending.replying(&message, "The persona that answers here is not available just now.")
+                ending.replying(&message, words::PERSONA_UNAVAILABLE.say(caller.language))
             } else {
                 ending
             }));

@@ -11,7 +11,7 @@ use tracing::Instrument;
 use super::bundle::Bundle;
 use super::{Result, Scope, Skill, Skills};
 use crate::message::text::{excerpt, tokens_in};
-use crate::message::{Caller, Outgoing, OwnerContact, Unwatched, Wording};
+use crate::message::{Caller, OwnerContact, Unwatched, words};
 use crate::model::{Message, Model, Purpose, Request, Route};
 use crate::store::{Change, SkillAuthor, SkillState};
 
@@ -96,7 +96,7 @@ impl Curator {
             let is_unused_for = |days: u16| record.touched_at + DAY * days.into() <= Timestamp::now();
             if record.state == SkillState::Stale && is_unused_for(settings.archive_days) {
                 store.age_skill(name, record, SkillState::Archived).await?;
-                news.push(format!("I have archived the unused skill {name}. Sending /{name} brings it back."));
+                news.push(words::skill_archived(name));
                 continue;
             }
             if is_unused_for(settings.stale_days) {
@@ -106,10 +106,10 @@ impl Curator {
         }
         kept.sort_by_key(|(touched_at, _)| std::cmp::Reverse(*touched_at));
         let duplicates = self.duplicates(kept.into_iter().map(|(_, skill)| skill).collect()).await;
-        let proposal = |names| format!("These skills seem to do one job: {names}. Ask me to merge them if you agree.");
+        let proposal = |names: &String| words::skills_overlap(names);
         news.extend(duplicates.iter().flatten().map(proposal));
-        if let Some(owner) = self.owners.private_chat().await.filter(|_| !news.is_empty()) {
-            store.apply(vec![Change::Say(Outgoing::new(owner, Wording::Plain(news.join("\n"))))]).await?;
+        if let Some(owner) = self.owners.contact().await.filter(|_| !news.is_empty()) {
+            store.apply(vec![Change::Say(owner.tell(&words::lines(news)))]).await?;
         }
         duplicates.map(drop)
     }

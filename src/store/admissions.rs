@@ -5,13 +5,13 @@ use rusqlite::{Row, params};
 
 use super::sql::{Json, Sql, json, time};
 use super::{Result, Store, now};
-use crate::message::{ChatKind, PersonId, PlatformName, Recipient};
+use crate::message::{ChatKind, Language, PersonId, PlatformName, Recipient};
 
 const HOUR: i64 = 3_600_000;
 /// How long a person's code is good for. A group's is good until it is answered.
 const CODE_LASTS: i64 = HOUR;
 const LINK_OFFER_LASTS: i64 = HOUR / 4;
-const COLUMNS: &str = "id, name, place, code, is_approved, asked_at";
+const COLUMNS: &str = "id, name, place, code, is_approved, asked_at, language";
 const IS_LIVE: &str = "(is_approved IS NOT NULL OR is_group OR asked_at > $1)";
 
 #[derive(Clone, Debug)]
@@ -21,6 +21,7 @@ pub struct Admission {
     pub name: String,
     /// Where they asked, and so where they are told.
     pub place: Recipient,
+    pub language: Language,
     pub code: String,
     /// None while it waits for an owner.
     pub is_approved: Option<bool>,
@@ -89,14 +90,25 @@ fn admission(row: &Row) -> rusqlite::Result<Admission> {
         code: row.get(3)?,
         is_approved: row.get(4)?,
         asked_at: time(row, 5)?,
+        language: Language::from_tag(&row.get::<_, String>(6)?).unwrap_or_default(),
     })
 }
 
-pub fn request(sql: &Sql, Admission { id, name, place, code, .. }: &Admission) -> Result<usize> {
+pub fn request(sql: &Sql, Admission { id, name, place, code, language, .. }: &Admission) -> Result<usize> {
     sql.run(&format!("DELETE FROM admissions WHERE NOT {IS_LIVE}"), params![now() - CODE_LASTS])?;
     sql.run(
-        "INSERT INTO admissions (platform, is_group, id, name, place, code, asked_at) VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING",
-        params![place.chat.platform, place.chat.kind == ChatKind::Group, id, name, Json(place), code, now()],
+        "INSERT INTO admissions (platform, is_group, id, name, place, code, asked_at, language)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING",
+        params![
+            place.chat.platform,
+            place.chat.kind == ChatKind::Group,
+            id,
+            name,
+            Json(place),
+            code,
+            now(),
+            language.tag()
+        ],
     )
 }
 

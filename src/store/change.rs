@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::sql::Sql;
 use super::{
     Admission, Decision, Lease, Note, Result, Store, StoreError, admissions, approvals, chats, conversations, inbox,
-    jobs, lanes, notes, outbox, runs,
+    jobs, lanes, languages, notes, outbox, runs,
 };
 use super::{Amendment, amendments, sessions};
 use super::{Corpus, Document, erasure, history, index};
@@ -168,6 +168,10 @@ pub enum Change {
         detail: String,
         failures: u32,
     },
+    SetLanguage {
+        person: PersonId,
+        language: Language,
+    },
     SetZone {
         person: PersonId,
         zone: Option<String>,
@@ -325,6 +329,7 @@ impl Change {
             Self::CloseRun { run, job, outcome, detail, failures } => {
                 runs::close(sql, *run, job, outcome, detail, *failures)
             }
+            Self::SetLanguage { person, language } => languages::set(sql, person, *language),
             Self::SetZone { person, zone } => jobs::set_zone(sql, person, zone.as_deref()),
             Self::Say(outgoing) => outbox::push(sql, outgoing),
             Self::SayOnce { subject, outgoing } => outbox::push_once(sql, subject, outgoing),

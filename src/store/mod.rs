@@ -16,6 +16,7 @@ mod index;
 mod jobs;
 mod keys;
 mod lanes;
+mod languages;
 mod notes;
 mod outbox;
 mod readers;

@@ -151,13 +151,13 @@ fn fire(sql: &Sql, Firing { run, cause, is_missed }: Firing) -> Result<Option<Re
     };
     let why = match () {
         () if claimed == 0 => return Ok(None),
-        () if is_missed => "talaria was not running when it was due",
+        () if is_missed => words::WAS_NOT_RUNNING,
         // A last run has no later one to stand in for it, so it waits its turn.
-        () if !is_last && unfinished(sql, &run.job)? > 0 => "the run before it was still going",
+        () if !is_last && unfinished(sql, &run.job)? > 0 => words::LAST_RUN_UNFINISHED,
         () => return begin(sql, run, &due.to_string()),
     };
     let insert = "INSERT INTO runs (job, due, outcome, detail, excuse) VALUES ($1, $2, 'skipped', $3, $3)";
-    sql.run(insert, params![run.job, due, why])?;
+    sql.run(insert, params![run.job, due, why.to_string()])?;
     forget_old(sql, &run.job).map(|_| None)
 }
 

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::sql::Sql;
 use super::{Result, Store};
-use crate::message::{Audience, Money, PersonId};
+use crate::message::{Audience, Money, PersonId, Words, words};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Grouping {
@@ -52,11 +52,11 @@ pub struct UsageRow {
 }
 
 impl UsageRow {
-    pub fn cost_in_words(&self) -> String {
+    pub fn cost_in_words(&self) -> Words {
         match (self.cost, self.unpriced_tokens) {
-            (cost, 0) => cost.to_string(),
-            (Money(0), _) => "price unknown".into(),
-            (cost, _) => format!("{cost} and some at an unknown price"),
+            (cost, 0) => cost.into(),
+            (Money(0), _) => words::PRICE_UNKNOWN,
+            (cost, _) => words::partly_priced(cost),
         }
     }
 

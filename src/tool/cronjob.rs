@@ -11,7 +11,7 @@ use super::permission::{Ruling, ruling};
 use super::{Context, Impact, Need, Output, Scripts, Tool, ToolError, parse, spec};
 use crate::config::{JobDraft, Permissions};
 use crate::job::{Action, Author, Done, JobError, Jobs};
-use crate::message::{Job, ToolSpec};
+use crate::message::{Job, ToolSpec, words};
 use crate::store::Change;
 
 pub struct CronJob {
@@ -55,20 +55,24 @@ impl Tool for CronJob {
             match ruling(&self.permissions, &Scripts::call(script), &self.scripts.need().await, context.caller) {
                 Ruling::Deny(why) => return Err(ToolError(why)),
                 // An edit may leave the script out of the arguments, which are all else that the owner sees.
-                Ruling::Ask(why) => reasons.push(format!("a job that runs `{script}` unasked ({why})")),
+                Ruling::Ask(why) => reasons.push(words::for_a_jobs_script(script, why)),
                 Ruling::Allow => {}
             }
         }
         let elsewhere = plan.targets.iter().filter(|target| target.chat != context.origin.chat);
-        reasons
-            .extend(elsewhere.map(|target| format!("a job that writes to {}", crate::job::wording::address(target))));
-        Ok(if reasons.is_empty() { Need::Nothing } else { Need::Tap(reasons.join(", and ")) })
+        reasons.extend(elsewhere.map(|target| words::for_a_jobs_target(&crate::job::wording::address(target))));
+        Ok(if reasons.is_empty() { Need::Nothing } else { Need::Tap(words::AND.join(reasons)) })
     }
 
     async fn call(&self, arguments: &str, context: Context<'_>) -> Result<Output, ToolError> {
         let Done { text, changes } = self.act(arguments, context).await?;
         // The chat sees the times as they were saved, whatever the model makes of them.
-        Ok(Output { notice: (!changes.is_empty()).then(|| format!("⏰ {text}")), text, changes, ends_turn: false })
+        Ok(Output {
+            notice: (!changes.is_empty()).then(|| text.map(|text| format!("⏰ {text}"))),
+            text: text.to_string(),
+            changes,
+            ends_turn: false,
+        })
     }
 }
 
@@ -76,6 +80,9 @@ impl CronJob {
     async fn act(&self, arguments: &str, Context { caller, origin, .. }: Context<'_>) -> Result<Done, ToolError> {
         let Arguments { action, id, draft } = parse(arguments)?;
         let (which, author) = (id.or(draft.name.clone()).unwrap_or_default(), Author::in_chat(caller, origin));
-        self.jobs.act(action, &which, &draft, &author, Timestamp::now()).await.map_err(|JobError(why)| ToolError(why))
+        self.jobs
+            .act(action, &which, &draft, &author, Timestamp::now())
+            .await
+            .map_err(|JobError(why)| ToolError(why.to_string()))
     }
 }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::{Context, Impact, Output, Tool, ToolError, parse, spec};
 use crate::memory::{Edit, Notebook, holding, may_change};
 use crate::message::text::one_line;
-use crate::message::{Caller, ToolSpec};
+use crate::message::{Caller, ToolSpec, Words, words};
 use crate::store::{Note, NoteKind};
 
 pub struct Remember(pub Arc<dyn Notebook>);
@@ -86,7 +86,7 @@ impl Tool for Remember {
         for operation in if operations.is_empty() { vec![operation] } else { operations } {
             batch.apply(operation)?;
         }
-        let notice = (!batch.shown.is_empty()).then(|| batch.shown.join("\n"));
+        let notice = (!batch.shown.is_empty()).then(|| words::lines(batch.shown));
         let changes = self.0.edit(&caller.audience, batch.edits).await?;
         Ok(Output { text: "Done. Now answer the user.".into(), changes, notice, ends_turn: false })
     }
@@ -98,7 +98,7 @@ struct Batch<'a> {
     blank: Note,
     notes: Vec<(i64, Note)>,
     edits: Vec<Edit>,
-    shown: Vec<String>,
+    shown: Vec<Words>,
 }
 
 impl Batch<'_> {
@@ -118,7 +118,7 @@ impl Batch<'_> {
 
     fn add(&mut self, note: Note) {
         if !self.notes.iter().any(|(_, kept)| kept.text == note.text && kept.about == note.about) {
-            self.shown.push(format!("📝 Remembered: {}", note.text));
+            self.shown.push(words::noted(&note.text));
             self.edits.push(Edit::Add(note));
         }
     }
@@ -136,7 +136,7 @@ impl Batch<'_> {
             return Err(ToolError("someone else had that noted, and only they or an owner can change it".into()));
         }
         self.notes.retain(|(kept, _)| *kept != id);
-        self.shown.push(format!("📝 Forgot: {}", note.text));
+        self.shown.push(words::unnoted(&note.text));
         self.edits.push(Edit::Remove(id));
         Ok(note)
     }

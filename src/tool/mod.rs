@@ -32,7 +32,7 @@ pub use toolbox::{Answer, Toolbox};
 
 use crate::config::{Mask, Profile};
 use crate::memory::{Attachments, Memory};
-use crate::message::{Caller, ConversationId, Inbound, InboxId, LaneId, PlatformName, Problem, ToolSpec};
+use crate::message::{Caller, ConversationId, Inbound, InboxId, LaneId, PlatformName, Problem, ToolSpec, Words};
 use crate::model::Studio;
 use crate::sandbox::{Backend, Hosts, SandboxError, Workspaces};
 use crate::skill::Skills;
@@ -139,7 +139,7 @@ pub struct Output {
     pub text: String,
     pub changes: Vec<Change>,
     /// Shown in the chat.
-    pub notice: Option<String>,
+    pub notice: Option<Words>,
     /// The turn ends with this step, since the next word is the person's.
     pub ends_turn: bool,
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Context, Impact};
 use crate::config::{IdList, Permissions, Rule};
-use crate::message::{Caller, ChatKind, Progress, Role, ToolCall};
+use crate::message::{Caller, ChatKind, Progress, Role, ToolCall, Words, words};
 use crate::model::Route;
 use crate::store;
 
@@ -23,15 +23,15 @@ pub enum Need {
     /// A command or a change of files inside the sandbox.
     Sandbox,
     /// More than that. Says what, for the owner who is asked.
-    Tap(String),
+    Tap(Words),
     /// A tap too, for which the owner is shown the diff in place of the arguments.
-    Edit { what: String, diff: String },
+    Edit { what: Words, diff: String },
 }
 
 #[derive(Debug, PartialEq)]
 pub enum Ruling {
     Allow,
-    Ask(String),
+    Ask(Words),
     Deny(String),
 }
 
@@ -75,7 +75,7 @@ pub fn ruling(permissions: &Permissions, call: &ToolCall, need: &Need, caller: &
         (Need::Tap(what) | Need::Edit { what, .. }, Role::Member) => {
             Ruling::Deny(format!("only an owner can ask for {what}."))
         }
-        _ if any(&permissions.ask, false) => Ruling::Ask("a rule under permissions.ask".into()),
+        _ if any(&permissions.ask, false) => Ruling::Ask(words::FOR_A_RULE),
         (Need::Nothing, _) => Ruling::Allow,
         _ if is_granted => Ruling::Allow,
         (Need::Sandbox, Role::Member) => Ruling::Deny(format!(
@@ -83,7 +83,7 @@ pub fn ruling(permissions: &Permissions, call: &ToolCall, need: &Need, caller: &
             caller.person
         )),
         (Need::Sandbox, Role::Owner) if caller.setting == ChatKind::Private => Ruling::Allow,
-        (Need::Sandbox, Role::Owner) => Ruling::Ask("others write in this chat".into()),
+        (Need::Sandbox, Role::Owner) => Ruling::Ask(words::FOR_A_SHARED_CHAT),
         (Need::Tap(what) | Need::Edit { what, .. }, Role::Owner) => Ruling::Ask(what.clone()),
     }
 }

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Context, Impact, Need, Output, Tool, ToolError, parse, spec};
-use crate::message::ToolSpec;
+use crate::message::{ToolSpec, words};
 use crate::store::Change;
 
 pub struct SubmitPlan;
@@ -32,7 +32,7 @@ impl Tool for SubmitPlan {
     async fn need(&self, arguments: &str, _: Context<'_>) -> Result<Need, ToolError> {
         match parse::<Arguments>(arguments)?.plan.trim() {
             "" => Err(ToolError("the plan is empty".into())),
-            _ => Ok(Need::Tap("leave to carry out a plan".into())),
+            _ => Ok(Need::Tap(words::FOR_A_PLAN)),
         }
     }
 

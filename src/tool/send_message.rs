@@ -45,9 +45,9 @@ impl Tool for SendMessage {
 
     async fn need(&self, arguments: &str, Context { origin, caller, .. }: Context<'_>) -> Result<Need, ToolError> {
         let Arguments { action, target, .. } = parse(arguments)?;
-        let elsewhere = Need::Tap("writing to another chat".into());
+        let elsewhere = Need::Tap(words::FOR_ANOTHER_CHAT);
         Ok(match (action, self.recipient(target.as_deref(), origin).await) {
-            (Action::List, _) => Need::Tap("the list of other chats".into()),
+            (Action::List, _) => Need::Tap(words::FOR_THE_CHAT_LIST),
             (Action::Send, Ok(to)) if to.chat == origin.chat => Need::Nothing,
             // Only an owner may learn whether a chat is known.
             (Action::Send, Err(unknown)) if caller.role == Role::Owner => return Err(unknown),

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Context, Impact, Need, Output, Tool, ToolError, parse, spec};
-use crate::message::ToolSpec;
+use crate::message::{ToolSpec, words};
 use crate::skill::{Edit, Revision, SkillError, Skills, findings};
 
 pub struct SkillsList(pub Arc<Skills>);
@@ -143,7 +143,7 @@ impl Tool for SkillManage {
 
     async fn need(&self, arguments: &str, context: Context<'_>) -> Result<Need, ToolError> {
         let revision = self.revision(arguments, context).await?;
-        let what = format!("a change to the skill {}, which every chat can read", revision.name);
+        let what = words::for_a_skill_change(&revision.name);
         let diff = tokio::task::spawn_blocking(move || {
             let warnings = findings(&revision).into_iter().map(|found| format!("⚠ {} {}\n", found.place, found.what));
             warnings.chain([revision.diff()]).collect()

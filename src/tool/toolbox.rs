@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use super::{Context, Impact, Need, Output, Tool, ToolError, discovery, permission};
 use crate::config::Mask;
-use crate::message::{Caller, ToolCall, ToolResult, ToolSpec};
+use crate::message::{Caller, ToolCall, ToolResult, ToolSpec, Words};
 use crate::store::Change;
 
 pub struct Answer {
     pub result: ToolResult,
     pub changes: Vec<Change>,
-    pub notice: Option<String>,
+    pub notice: Option<Words>,
     pub ends_turn: bool,
 }
 

@@ -255,7 +255,9 @@ async fn an_owners_job_is_bounded_by_default_and_shown_in_usage() {
     it.model.script([says("long").using(1000, 0, 999_000)]);
     it.answers("one").await;
     let TurnEnd::Failed(error) = it.say("two", Vec::new()).await else { panic!("the job overspent") };
-    assert!(matches!(error.failure, Failure::OverBudget(sentence) if sentence.contains("this job's daily")));
+    assert!(
+        matches!(error.failure, Failure::OverBudget(sentence) if sentence.to_string().contains("this job's daily"))
+    );
     assert_eq!(it.agent.store.usage(Grouping::Job, UsageFilter::default()).await.unwrap()[0].name, "digest");
     it.job = None;
     it.answers("three").await;

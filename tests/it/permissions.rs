@@ -38,6 +38,7 @@ fn decided(rules: Value, command: &str, need: Need, role: Role, setting: ChatKin
         role,
         audience,
         setting,
+        language: Default::default(),
         places: Vec::new(),
         overrides: Default::default(),
     };
@@ -73,7 +74,7 @@ fn the_defaults_and_what_rules_make_of_them() {
         let row = |need: Need| {
             callers.map(|(role, setting)| decided(rules.clone(), "ls", need.clone(), role, setting)).join(" ")
         };
-        assert_eq!([Need::Nothing, Need::Sandbox, Need::Tap(String::new())].map(row), table, "{rules}");
+        assert_eq!([Need::Nothing, Need::Sandbox, Need::Tap(Default::default())].map(row), table, "{rules}");
     }
 }
 

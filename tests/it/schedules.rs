@@ -93,7 +93,7 @@ fn what_cannot_fire_or_is_ambiguous_is_refused_with_the_reason() {
         ("soonish", "not a schedule"),
         ("", "not a schedule"),
     ] {
-        let why = schedule::parse(written, &now()).unwrap_err().0;
+        let why = schedule::parse(written, &now()).unwrap_err().0.to_string();
         assert!(why.contains(reason), "{written}: {why}");
     }
 }
@@ -114,7 +114,7 @@ fn a_schedule_is_split_from_the_text_after_it() {
         assert_eq!(schedule::split(&format!("{when} {text}"), &now()).unwrap(), (when, text));
     }
     for text in ["in 2 days at 9 call", "tomorrow at 9 EST call", "every day at 9 except Sunday run"] {
-        assert!(schedule::split(text, &now()).unwrap_err().0.contains("not the words after it"), "{text}");
+        assert!(schedule::split(text, &now()).unwrap_err().0.to_string().contains("not the words after it"), "{text}");
     }
 }
 

@@ -3,7 +3,7 @@
 use super::Invocation;
 use crate::conversation::Conversations;
 use crate::message::text::one_line;
-use crate::message::{Inbound, LaneId};
+use crate::message::{Inbound, LaneId, words};
 use crate::store::{APPROVED, Change, Decision, Ending, Result};
 
 const RULES_SHOWN: u32 = 1000;
@@ -17,8 +17,10 @@ pub async fn deny(conversations: &Conversations, asked: &Invocation<'_>) -> Resu
 }
 
 async fn decide(conversations: &Conversations, asked: &Invocation<'_>, outcome: &'static str) -> Result<Ending> {
-    let words = asked.argument().to_lowercase();
-    let (always, codes): (Vec<&str>, Vec<&str>) = words.split_whitespace().partition(|word| *word == "always");
+    let given = asked.keyword();
+    let is_always =
+        |word: &&str| words::ALWAYS.in_every_language().iter().any(|label| label.eq_ignore_ascii_case(word));
+    let (always, codes): (Vec<&str>, Vec<&str>) = given.split_whitespace().partition(is_always);
     let Inbound { chat, thread, .. } = &asked.message.inbound;
     let here = LaneId::at(&chat.platform, &chat.id, thread.as_ref());
     let mut open = conversations.store.open_questions().await?;
@@ -27,14 +29,14 @@ async fn decide(conversations: &Conversations, asked: &Invocation<'_>, outcome: 
     });
     let stands = outcome == APPROVED && !always.is_empty();
     Ok(match open.as_slice() {
-        [] => asked.reply("Nothing like that is waiting here. It may have been answered, been stopped or expired."),
+        [] => asked.reply(words::NOTHING_WAITS),
         [Decision { code, .. }] => {
             let reply = if stands {
-                format!("Approved, now and from now on. /revoke {code} undoes that.")
+                words::approved_for_good(code)
             } else if outcome == APPROVED {
-                "Approved.".into()
+                words::APPROVED
             } else {
-                "Denied.".into()
+                words::DENIED
             };
             asked.reply(reply).with(Change::Decide {
                 code: code.clone(),
@@ -43,7 +45,7 @@ async fn decide(conversations: &Conversations, asked: &Invocation<'_>, outcome: 
                 stands,
             })
         }
-        several => asked.reply(format!("Several are waiting, so add a code:{}", listed(several))),
+        several => asked.reply(words::several_wait(&listed(several))),
     })
 }
 
@@ -51,12 +53,10 @@ async fn decide(conversations: &Conversations, asked: &Invocation<'_>, outcome: 
 pub async fn revoke(conversations: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
     let mut standing = conversations.store.decisions(true, RULES_SHOWN).await?;
     standing.retain(|rule| rule.chat == asked.caller.audience || rule.asked_in.as_ref() == Some(asked.lane));
-    Ok(match standing.iter().find(|rule| rule.code.eq_ignore_ascii_case(asked.argument())) {
-        Some(rule) => {
-            asked.reply("Revoked. I will ask again next time.").with(Change::Revoke { code: rule.code.clone() })
-        }
-        None if standing.is_empty() => asked.reply("No approval stands in this chat."),
-        None => asked.reply(format!("Send /revoke with the code of one of these:{}", listed(&standing))),
+    Ok(match standing.iter().find(|rule| rule.code == asked.keyword()) {
+        Some(rule) => asked.reply(words::REVOKED).with(Change::Revoke { code: rule.code.clone() }),
+        None if standing.is_empty() => asked.reply(words::NO_APPROVAL_STANDS),
+        None => asked.reply(words::how_to_revoke(&listed(&standing))),
     })
 }
 
@@ -69,10 +69,10 @@ fn listed(decisions: &[Decision]) -> String {
 
 pub async fn plan(_: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
     let (lane, task) = (asked.lane.clone(), asked.argument());
-    let is_planning = !task.eq_ignore_ascii_case("off");
+    let is_planning = asked.keyword() != "off";
     let ending = match task {
-        _ if !is_planning => asked.reply("Plan mode is off."),
-        "" => asked.reply("Plan mode is on: I will only read until an owner approves my plan. /plan off ends it."),
+        _ if !is_planning => asked.reply(words::PLAN_MODE_OFF),
+        "" => asked.reply(words::PLAN_MODE_ON),
         task => asked.done().with(Change::Inject {
             lane: lane.clone(),
             inbound: asked.message.inbound.follow_up(format!("Plan this: {task}")),

@@ -2,16 +2,16 @@
 //! place in the queue, shares the turn's fate, and can be stopped, edited and recalled like any other.
 
 use super::sessions::openings;
-use super::{Invocation, When, of, words};
+use super::{Invocation, When, of, parse};
 use crate::conversation::{Conversations, Input};
-use crate::message::{ChatKind, Event, Fate, Received, Verdict};
+use crate::message::{ChatKind, Event, Fate, Received, Verdict, Words, words};
 use crate::store::{Change, Claim, Ending, Result, StoreError};
 
 const MOST_IN_BACKGROUND: usize = 3;
 
 /// What the model is to read of a text, which for these commands is their argument.
 pub fn request_in(message: &Received) -> &str {
-    match (of(message), words(message), message.content()) {
+    match (of(message), parse::words(message), message.content()) {
         (Some(command), Some((_, argument)), _) if command.when.is_a_turn() => argument,
         (_, _, content) => content.map_or("", |content| &content.text),
     }
@@ -35,15 +35,15 @@ pub async fn background(conversations: &Conversations, asked: &Invocation<'_>) -
     if claim(asked)?.head.turn.is_none() {
         let ahead = store.background_lanes(&chat).await?.iter().take_while(|lane| *lane != asked.lane).count();
         if ahead >= MOST_IN_BACKGROUND {
-            let reason = format!("{MOST_IN_BACKGROUND} tasks are already in the background here");
-            return Ok(refused(asked, &reason, "wait for one, or send /stop"));
+            let reason = words::background_is_full(MOST_IN_BACKGROUND);
+            return Ok(refused(asked, reason, words::WAIT_OR_STOP));
         }
         if store.is_planning(&chat).await? {
-            return Ok(refused(asked, "this chat is in plan mode", "approve a plan, or send /plan off"));
+            return Ok(refused(asked, words::IS_IN_PLAN_MODE, words::LEAVE_PLAN_MODE));
         }
     }
     store.apply(vec![Change::Choose { lane: asked.lane.clone(), choice: store.choice(&chat).await? }]).await?;
-    let notice = asked.message.reply("Working on that in the background. I will answer here.");
+    let notice = asked.outgoing(words::WORKING_IN_BACKGROUND);
     ask(conversations, asked, vec![Change::Say(notice)]).await
 }
 
@@ -53,13 +53,13 @@ pub async fn retry(conversations: &Conversations, asked: &Invocation<'_>) -> Res
         let transcript = store.transcript(asked.lane, &asked.caller.audience).await?;
         let Some((conversation, (seq, opening))) = transcript.conversation.zip(openings(&transcript.entries).next())
         else {
-            return Ok(asked.reply("There is nothing to retry."));
+            return Ok(asked.reply(words::NOTHING_TO_RETRY));
         };
         // Someone else's words would run with the rights of whoever retries them.
         if asked.caller.setting == ChatKind::Group
             && store.sender_of(opening.message).await?.as_ref() != Some(&asked.message.inbound.sender.id)
         {
-            return Ok(refused(asked, "the last request was someone else's", "ask it in your own words"));
+            return Ok(refused(asked, words::SOMEONE_ELSES_REQUEST, words::ASK_IT_YOURSELF));
         }
         let said = transcript.entries.iter().filter(|entry| entry.seq >= seq && matches!(entry.event, Event::Said(_)));
         let mut changes = vec![Change::Rewind { conversation, seq }, Change::Join { message: turn, turn }];
@@ -73,7 +73,7 @@ pub async fn retry(conversations: &Conversations, asked: &Invocation<'_>) -> Res
 async fn ask(conversations: &Conversations, asked: &Invocation<'_>, changes: Vec<Change>) -> Result<Ending> {
     let claim = claim(asked)?;
     if asked.argument().is_empty() {
-        return Ok(asked.reply("Write what you want after the command."));
+        return Ok(asked.reply(words::WRITE_A_REQUEST));
     }
     let input = claim.head.turn.is_none().then(|| Input { changes, ..Input::of_text(asked.message.clone()) });
     conversations.answer(claim.clone(), asked.caller.clone(), Vec::from_iter(input)).await
@@ -83,7 +83,7 @@ fn claim<'a>(asked: &Invocation<'a>) -> Result<&'a Claim> {
     asked.claim.ok_or(StoreError::LeaseLost)
 }
 
-fn refused(asked: &Invocation, reason: &str, fix: &str) -> Ending {
-    Ending::from(Verdict::new(Fate::Refused, "command", reason).fix(fix))
-        .replying(asked.message, format!("I can't, because {reason}; {fix}."))
+fn refused(asked: &Invocation, reason: Words, fix: Words) -> Ending {
+    let verdict = Verdict::new(Fate::Refused, "command", reason.to_string()).fix(fix.to_string());
+    asked.end(verdict, words::cannot(reason, fix))
 }

@@ -1,12 +1,13 @@
 //! `/new`, `/stop`, `/status` and `/help`.
 
-use super::{COMMANDS, Invocation};
+use super::Invocation;
+use super::table::COMMANDS;
 use crate::conversation::Conversations;
-use crate::message::{ChatKind, Role};
+use crate::message::{ChatKind, Words, words};
 use crate::store::{Change, Ending, Queued, Result};
 
 pub async fn new(_: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
-    let ending = asked.reply("Started a new conversation. I still have my notes.");
+    let ending = asked.reply(words::STARTED_ANEW);
     let overheard = Change::DropOverheard { lane: asked.lane.clone(), through: asked.message.id };
     Ok(ending.with(Change::EndConversation { lane: asked.lane.clone() }).with(overheard))
 }
@@ -21,13 +22,11 @@ pub async fn stop(conversations: &Conversations, asked: &Invocation<'_>) -> Resu
     }
     let is_theirs = |queued: &Queued| sender.as_ref().is_none_or(|sender| queued.message.inbound.sender.id == *sender);
     Ok(match queue.as_slice() {
-        [] => asked.reply("There is nothing to stop."),
-        queue if !queue.iter().any(is_theirs) => {
-            asked.reply("I am answering someone else, and only they or my owner can stop that.")
-        }
+        [] => asked.reply(words::NOTHING_TO_STOP),
+        queue if !queue.iter().any(is_theirs) => asked.reply(words::NOT_YOURS_TO_STOP),
         _ => {
             let stops = lanes.into_iter().map(|lane| Change::Stop { lane, sender: sender.clone() });
-            stops.fold(asked.reply("Stopped."), Ending::with)
+            stops.fold(asked.reply(words::STOPPED), Ending::with)
         }
     })
 }
@@ -35,22 +34,20 @@ pub async fn stop(conversations: &Conversations, asked: &Invocation<'_>) -> Resu
 pub async fn status(conversations: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
     let queue = conversations.store.queue(asked.lane).await?;
     let activity = match queue.iter().skip(1).filter(|queued| queued.turn.is_none()).count() {
-        _ if queue.is_empty() => "Idle.".to_owned(),
-        0 => "Working on an answer.".to_owned(),
-        waiting => format!("Working on an answer, with {waiting} more waiting."),
+        _ if queue.is_empty() => words::IDLE,
+        0 => words::WORKING,
+        waiting => words::working_with_more(waiting),
     };
     let model = super::model::in_use(conversations, asked, &conversations.store.choice(asked.lane).await?);
-    let role = if asked.caller.role == Role::Owner { "an owner" } else { "a member" };
-    Ok(asked.reply(format!("{activity}\n{model}\nYou are {}, {role}.", asked.caller.person)))
+    Ok(asked.reply(words::lines([activity, model, super::people::who(asked.caller)])))
 }
 
 pub async fn help(conversations: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
     let opening = match asked.caller.setting {
-        ChatKind::Private => "Write to me and I will answer. I also know these commands:",
-        ChatKind::Group => "Mention me or reply to me and I will answer. I also know these commands:",
+        ChatKind::Private => words::HELP_IN_PRIVATE,
+        ChatKind::Group => words::HELP_IN_A_GROUP,
     };
     let theirs = COMMANDS.iter().filter(|command| command.is_for(asked.caller, conversations));
-    Ok(asked.reply(
-        theirs.fold(opening.to_owned(), |text, command| format!("{text}\n/{} — {}", command.names[0], command.does)),
-    ))
+    let line = |command: &super::Command| command.does.map(|does| format!("\n/{} — {does}", command.names[0]));
+    Ok(asked.reply(opening + theirs.map(line).collect::<Words>()))
 }

@@ -6,35 +6,33 @@ use super::Invocation;
 use crate::config::{JobDraft, Zone};
 use crate::conversation::Conversations;
 use crate::job::{Action, Author, Done, JobError, Jobs, schedule, wording};
+use crate::message::text::folded;
+use crate::message::{Words, words};
 use crate::store::{Change, Ending, Result};
 
 const SNOOZE: &str = "10m";
-const USAGE: &str = "/cron remind tomorrow 8am Call the dentist\n\
-                     /cron add every weekday at 9 Sum up the news\n\
-                     /cron edit ID every day at 7\n\
-                     /cron pause, resume, run, runs or remove, with an ID";
 
 pub async fn cron(conversations: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
     let author = Author::in_chat(asked.caller, &asked.message.inbound);
     Ok(match act(&conversations.jobs, asked.argument(), &author).await {
         Ok(Done { text, changes }) => changes.into_iter().fold(asked.reply(text), Ending::with),
-        Err(JobError(why)) => asked.reply(format!("Nothing was changed: {why}.")),
+        Err(JobError(why)) => asked.reply(words::nothing_changed(why)),
     })
 }
 
 async fn act(jobs: &Jobs, argument: &str, author: &Author) -> Result<Done, JobError> {
     let ((verb, rest), now) = (first_word(argument), Timestamp::now());
-    let (verb, (id, after_id)) = (verb.to_lowercase(), first_word(rest));
+    let (verb, (id, after_id)) = (folded(verb), first_word(rest));
     let local_now = now.to_zoned_datetime(jobs.zone_of(&author.caller.person).await?);
     let (action, which, draft) = match verb.as_str() {
         "" | "help" => {
             let Done { text, changes } = jobs.act(Action::List, "", &JobDraft::default(), author, now).await?;
-            return Ok(Done { text: format!("{text}\n\n{USAGE}"), changes });
+            return Ok(Done { text: text + "\n\n" + words::CRON_USAGE, changes });
         }
-        "done" => return Ok(Done { text: "Done.".into(), changes: Vec::new() }),
+        "done" => return Ok(Done { text: words::MARKED_DONE, changes: Vec::new() }),
         "snooze" => {
             let (plan, when) = (jobs.find(id, author).await?.plan, if after_id.is_empty() { SNOOZE } else { after_id });
-            let message = Some(plan.task.message.ok_or("only a reminder can be snoozed")?);
+            let message = Some(plan.task.message.ok_or(words::ONLY_REMINDERS_SNOOZE)?);
             (
                 Action::Create,
                 "",
@@ -57,7 +55,7 @@ async fn act(jobs: &Jobs, argument: &str, author: &Author) -> Result<Done, JobEr
             let task = jobs.find(id, author).await?.plan.task;
             // The command asks nobody, and its author takes the job over.
             if task.script.is_some() {
-                return Err("that job has a script, so ask me to edit it, or use `talaria cron edit`".into());
+                return Err(words::HAS_A_SCRIPT.into());
             }
             let (message, prompt) = if task.message.is_some() { (text, None) } else { (None, text) };
             (
@@ -67,7 +65,7 @@ async fn act(jobs: &Jobs, argument: &str, author: &Author) -> Result<Done, JobEr
             )
         }
         _ => {
-            let action = serde_json::from_value(verb.into()).map_err(|_| format!("/cron works like this\n{USAGE}"))?;
+            let action = serde_json::from_value(verb.into()).map_err(|_| words::cron_works_like(words::CRON_USAGE))?;
             (action, rest, JobDraft::default())
         }
     };
@@ -85,22 +83,21 @@ fn unquoted(text: &str) -> &str {
 pub async fn timezone(conversations: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
     let person = asked.caller.person.clone();
     let describe = |zone: &jiff::tz::TimeZone| {
-        let (name, now) = (zone.iana_name().unwrap_or("this machine's"), wording::time(Timestamp::now(), zone));
-        format!("Your time zone is {name}, where it is {now}.")
+        let (name, now) =
+            (zone.iana_name().map_or(words::THIS_MACHINES_ZONE, Words::from), wording::time(Timestamp::now(), zone));
+        words::your_zone(name, now)
     };
-    let (zone, own) = match asked.argument() {
+    let (zone, own) = match asked.identifier().as_str() {
         "" => {
             let zone = conversations.jobs.zone_of(&person).await?;
-            return Ok(
-                asked.reply(format!("{} To change it: /timezone Europe/Berlin, or /timezone default", describe(&zone)))
-            );
+            return Ok(asked.reply(words::how_to_change_zone(describe(&zone))));
         }
         name if name.eq_ignore_ascii_case("default") => (conversations.zone.clone(), None),
         name => match name.parse() {
             Ok(Zone(zone)) => (zone.clone(), zone.iana_name().map(str::to_owned)),
-            Err(why) => return Ok(asked.reply(format!("{why}."))),
+            Err(_) => return Ok(asked.reply(words::sentence(words::not_a_zone(name)))),
         },
     };
-    let ending = asked.reply(format!("{} Jobs that you already have keep their zone.", describe(&zone)));
+    let ending = asked.reply(words::zone_changed(describe(&zone)));
     Ok(ending.with(Change::SetZone { person, zone: own }))
 }

@@ -2,15 +2,13 @@
 
 use super::Invocation;
 use crate::conversation::Conversations;
-use crate::memory::{Edit, Wanted, day_of, holding, may_change, worded};
+use crate::memory::{Edit, Wanted, day_of, holding, may_change};
 use crate::message::text::one_line;
 use crate::message::*;
-use crate::store::{Change, Ending, Note, Result, Seen};
+use crate::store::{Change, Ending, Note, NoteKind, Result, Seen};
 
 const MOST_LISTED: usize = 30;
 const LONGEST_LISTED: usize = 200;
-const HOW_TO_FORGET: &str = "/forget with a note's number or words removes it. /forget everything removes all that I \
-    have of you here.";
 
 /// In a group, a member's own.
 pub async fn show(conversations: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
@@ -25,48 +23,46 @@ pub async fn show(conversations: &Conversations, asked: &Invocation<'_>) -> Resu
     };
     notes.retain(|(_, note)| may_change(caller, note));
     let more = match notes.len().saturating_sub(MOST_LISTED) {
-        _ if notes.is_empty() => return Ok(asked.reply("I have no such notes of yours here.")),
-        0 => String::new(),
-        more => format!("There are {more} more; /memory with some words searches them. "),
+        _ if notes.is_empty() => return Ok(asked.reply(words::NO_NOTES)),
+        0 => Words::default(),
+        more => words::more_notes(more),
     };
-    Ok(asked.reply(format!("{}\n{more}{HOW_TO_FORGET}", listed(conversations, notes.iter()))))
+    Ok(asked.reply(listed(conversations, notes.iter()) + "\n" + more + words::HOW_TO_FORGET))
 }
 
 pub async fn forget(conversations: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
-    let words = Vec::from_iter(asked.argument().split_whitespace());
+    let argument = asked.identifier();
+    let given = Vec::from_iter(argument.split_whitespace());
     let is_all = |word: &str| ["everything", "all"].iter().any(|all| all.eq_ignore_ascii_case(word));
-    match words.as_slice() {
-        [] => Ok(asked.reply(HOW_TO_FORGET)),
+    match given.as_slice() {
+        [] => Ok(asked.reply(words::HOW_TO_FORGET)),
         [all] if is_all(all) => forget_person(conversations, asked, asked.caller.person.clone(), false).await,
         [all, person] | [all, person, "yes"]
             if is_all(all) && (person.contains(':') || *person == asked.caller.person.as_str()) =>
         {
-            forget_person(conversations, asked, PersonId::new(person), words.len() == 3).await
+            forget_person(conversations, asked, PersonId::new(person), given.len() == 3).await
         }
         _ => forget_note(conversations, asked).await,
     }
 }
 
 async fn forget_note(conversations: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
-    let (notebook, caller, words) = (&conversations.agent.memory.notebook, asked.caller, asked.argument());
+    let (notebook, caller, text) = (&conversations.agent.memory.notebook, asked.caller, asked.argument());
     let notes = notebook.all(&caller.audience).await?;
     // A number never stands for words, or a slip of the finger would take some other note.
-    let matching = match words.trim_start_matches('#').parse::<i64>() {
+    let matching = match asked.keyword().trim_start_matches('#').parse::<i64>() {
         Ok(number) => notes.iter().filter(|(id, _)| *id == number).collect(),
-        Err(_) => holding(&notes, words),
+        Err(_) => holding(&notes, text),
     };
     let theirs = Vec::from_iter(matching.iter().copied().filter(|(_, note)| may_change(caller, note)));
     Ok(match theirs.as_slice() {
-        [] if matching.is_empty() => asked.reply("I have no such note. /memory lists them."),
-        [] => asked.reply("Someone else had that noted, and only they or my owner can remove it."),
+        [] if matching.is_empty() => asked.reply(words::NO_SUCH_NOTE),
+        [] => asked.reply(words::SOMEONE_ELSES_NOTE),
         [(id, note)] => {
             let changes = notebook.edit(&caller.audience, vec![Edit::Remove(*id)]).await?;
-            changes
-                .into_iter()
-                .fold(asked.reply(format!("Forgot: {}", one_line(&note.text, LONGEST_LISTED))), Ending::with)
+            changes.into_iter().fold(asked.reply(words::forgot(&one_line(&note.text, LONGEST_LISTED))), Ending::with)
         }
-        several => asked
-            .reply(format!("{}\nWhich? Send /forget with its number.", listed(conversations, several.iter().copied()))),
+        several => asked.reply(words::which_note(listed(conversations, several.iter().copied()))),
     })
 }
 
@@ -79,20 +75,18 @@ async fn forget_person(
 ) -> Result<Ending> {
     let caller = asked.caller;
     if person != caller.person && (caller.setting == ChatKind::Private || caller.role != Role::Owner) {
-        let refusal = asked.message.reply("Only my owner can have someone else forgotten, and only in a group.");
+        let refusal = asked.outgoing(words::NOT_YOURS_TO_FORGET);
         return Ok(asked.done().with(Change::Say(Outgoing { dismisses: None, ..refusal })));
     }
     if is_confirmed {
         return erase(conversations, asked, &person).await;
     }
     let whose = match caller.setting {
-        ChatKind::Private => "our private chats".to_owned(),
-        ChatKind::Group => format!("{person} in this group"),
+        ChatKind::Private => words::OUR_PRIVATE_CHATS,
+        ChatKind::Group => words::in_this_group(person.as_str()),
     };
-    let warning = format!("This erases the notes, messages, attachments and jobs of {whose}, and cannot be undone.");
-    let buttons =
-        vec![Button { label: "Forget everything".into(), command: Some(format!("/forget all {person} yes")) }];
-    Ok(asked.done().with(Change::Say(Outgoing { buttons, ..asked.message.reply(warning) })))
+    let warning = words::erasure_warning(whose);
+    Ok(asked.confirm(warning, words::FORGET_EVERYTHING, format!("/forget all {person} yes")))
 }
 
 /// Files go first, since the history is what says whose they are.
@@ -110,11 +104,11 @@ async fn erase(conversations: &Conversations, asked: &Invocation<'_>, person: &P
         || notes.iter().any(|(_, note)| note.author == *person)
         || store.has_heard(audience, person).await?;
     let reply = match memory.attachments.remove(audience, messages.as_deref()).await {
-        Ok(()) if !is_known => format!("I found nothing of {person} here. /whoami shows someone their id."),
-        Ok(()) => "Forgotten.".to_owned(),
+        Ok(()) if !is_known => words::nothing_found_of(person.as_str()),
+        Ok(()) => words::FORGOTTEN,
         Err(error) => {
             tracing::warn!(%audience, "attachments were not removed: {error}");
-            "Forgotten, but I could not remove the attached files. My owner can delete them from the workspace.".into()
+            words::FORGOTTEN_BUT_FILES
         }
     };
     store.blank_history(audience, only).await?;
@@ -129,10 +123,22 @@ async fn erase(conversations: &Conversations, asked: &Invocation<'_>, person: &P
     Ok(changes.into_iter().fold(asked.reply(reply), Ending::with))
 }
 
-fn listed<'a>(conversations: &Conversations, notes: impl Iterator<Item = &'a (i64, Note)>) -> String {
+fn listed<'a>(conversations: &Conversations, notes: impl Iterator<Item = &'a (i64, Note)>) -> Words {
     let line = |(id, note): &(i64, Note)| {
-        let (text, day) = (one_line(&worded(note), LONGEST_LISTED), day_of(note, &conversations.zone));
-        format!("{id}. {text} ({}, {day}, from {})\n", note.kind.name(), note.author)
+        let text = note.about.as_ref().map_or_else(|| note.text.as_str().into(), |name| words::about(name, &note.text));
+        let kind = match note.kind {
+            NoteKind::Fact => words::FACT,
+            NoteKind::Preference => words::PREFERENCE,
+            NoteKind::Project => words::PROJECT,
+            NoteKind::Reference => words::REFERENCE,
+        };
+        words::note_line(
+            *id,
+            text.map(|text| one_line(text, LONGEST_LISTED)),
+            kind,
+            &day_of(note, &conversations.zone),
+            note.author.as_str(),
+        )
     };
     notes.take(MOST_LISTED).map(line).collect()
 }

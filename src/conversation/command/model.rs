@@ -2,26 +2,26 @@
 
 use super::Invocation;
 use crate::conversation::Conversations;
-use crate::message::{Effort, Fate, ModelChoice, Verdict};
+use crate::message::{Effort, Fate, ModelChoice, Verdict, Words, words};
 use crate::store::{Change, Ending, Result};
 
 const DEFAULT: &str = "default";
 
 pub async fn model(conversations: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
     let choice = conversations.store.choice(asked.lane).await?;
-    let model = match asked.argument() {
+    let model = match asked.identifier().as_str() {
         "" => {
             let configured: String =
                 conversations.models.configured().map(|model| format!("\n/model {}", model.endpoint.label())).collect();
-            let hint = "Switch with /model provider:name, or go back with /model default.";
-            return Ok(asked.reply(format!("{}\n{hint}{configured}", in_use(conversations, asked, &choice))));
+            let lines = words::lines([in_use(conversations, asked, &choice), words::HOW_TO_SWITCH]);
+            return Ok(asked.reply(lines + configured));
         }
         wanted if wanted.eq_ignore_ascii_case(DEFAULT) => None,
         wanted => match conversations.models.resolve(wanted, asked.caller).await {
             Ok(label) => Some(label),
             Err(problem) => {
-                let reply = format!("I can't switch to that: {}.", problem.cause);
-                return Ok(Ending::from(Verdict::failed("command", problem)).replying(asked.message, reply));
+                let reply = words::cannot_switch(&problem.cause);
+                return Ok(asked.end(Verdict::failed("command", problem), reply));
             }
         },
     };
@@ -30,19 +30,18 @@ pub async fn model(conversations: &Conversations, asked: &Invocation<'_>) -> Res
 
 pub async fn reasoning(conversations: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
     let choice = conversations.store.choice(asked.lane).await?;
-    let levels = format!("{} or {DEFAULT}", Effort::NAMES.map(|(name, _)| name).join(", "));
-    let effort = match (asked.argument(), asked.argument().parse()) {
+    let levels = words::either(words::COMMA.join(Effort::NAMES.map(|(name, _)| name)), DEFAULT);
+    let wanted = asked.keyword();
+    let effort = match (wanted.as_str(), wanted.parse()) {
         ("", _) => {
-            return Ok(
-                asked.reply(format!("{}\nSet it with /reasoning and {levels}.", in_use(conversations, asked, &choice)))
-            );
+            return Ok(asked.reply(words::how_to_set_reasoning(in_use(conversations, asked, &choice), levels)));
         }
         (_, Ok(effort)) => Some(effort),
-        (wanted, _) if wanted.eq_ignore_ascii_case(DEFAULT) => None,
+        (DEFAULT, _) => None,
         _ => {
             let verdict = Verdict::new(Fate::Failed, "command", "/reasoning was given an unknown level")
                 .fix(format!("use {levels}"));
-            return Ok(Ending::from(verdict).replying(asked.message, format!("The levels are {levels}.")));
+            return Ok(asked.end(verdict, words::levels_are(levels)));
         }
     };
     Ok(chosen(conversations, asked, ModelChoice { effort, ..choice }))
@@ -52,12 +51,11 @@ fn chosen(conversations: &Conversations, asked: &Invocation, choice: ModelChoice
     asked.reply(in_use(conversations, asked, &choice)).with(Change::Choose { lane: asked.lane.clone(), choice })
 }
 
-pub fn in_use(conversations: &Conversations, asked: &Invocation, choice: &ModelChoice) -> String {
+pub fn in_use(conversations: &Conversations, asked: &Invocation, choice: &ModelChoice) -> Words {
     let choice = choice.clone().or(&asked.caller.overrides);
     let usual = conversations.models.configured().next().map(|model| &model.endpoint);
-    let model =
-        choice.model.clone().or(usual.map(|endpoint| endpoint.label())).unwrap_or_else(|| "none is set up".into());
+    let model = choice.model.clone().or(usual.map(|endpoint| endpoint.label())).map_or(words::NO_MODEL, Words::from);
     let effort =
         choice.effort.or(usual.filter(|_| choice.model.is_none()).and_then(|endpoint| endpoint.settings.reasoning));
-    format!("Model: {model}, reasoning: {}.", effort.map_or(DEFAULT, Effort::name))
+    words::model_in_use(model, effort.map_or(DEFAULT, Effort::name))
 }

@@ -10,18 +10,24 @@ const FATES_SHOWN: usize = 8;
 
 pub async fn whoami(conversations: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
     let (caller, Inbound { chat, thread, .. }) = (asked.caller, &asked.message.inbound);
-    let role = if caller.role == Role::Owner { "an owner" } else { "a member" };
-    let mut text = format!("You are {}, {role}. I am the profile {}.", caller.person, conversations.profile);
+    let mut text = words::i_am(who(caller), conversations.profile.as_str());
     if caller.setting == ChatKind::Group {
-        text.push_str(&format!("\nThis chat is {}.", LaneId::at(&chat.platform, &chat.id, thread.as_ref())));
+        text += words::this_chat_is(LaneId::at(&chat.platform, &chat.id, thread.as_ref()).as_str());
     } else {
         let first = conversations.store.first_account(&caller.person).await?;
         let accounts = conversations.store.linked_to(&first).await?.into_iter().chain([first]);
-        text.extend(
-            accounts.filter(|account| *account != caller.person).map(|account| format!("\nLinked with {account}.")),
-        );
+        for account in accounts.filter(|account| *account != caller.person) {
+            text += words::linked_with(account.as_str());
+        }
     }
     Ok(asked.reply(text))
+}
+
+pub fn who(caller: &Caller) -> Words {
+    match caller.role {
+        Role::Owner => words::you_are_an_owner(caller.person.as_str()),
+        Role::Member => words::you_are_a_member(caller.person.as_str()),
+    }
 }
 
 /// In a group, only that group's messages.
@@ -38,18 +44,30 @@ pub async fn why(conversations: &Conversations, asked: &Invocation<'_>) -> Resul
         .iter()
         .skip(rows.len().saturating_sub(FATES_SHOWN))
         .map(|row| {
-            let time = row.time.to_zoned_datetime(conversations.zone.clone()).strftime("%-d %b %H:%M").to_string();
-            let fix = if row.fix.is_empty() { String::new() } else { format!("\nFix: {}", row.fix) };
-            format!(
-                "{time}, {} in {}: {}, since {}.{fix}",
-                row.sender,
-                row.chat,
-                row.fate.name(),
-                row.reason.trim_end_matches('.')
+            let time = words::SHORT_TIME.of_time(&row.time.to_zoned_datetime(conversations.zone.clone()));
+            let fix = if row.fix.is_empty() { Words::default() } else { words::fix(&row.fix) };
+            words::fate_line(
+                time,
+                row.sender.as_str(),
+                row.chat.as_str(),
+                fate_in_words(row.fate),
+                row.reason.trim_end_matches('.'),
+                fix,
             )
         })
         .collect();
-    Ok(asked.reply(if lines.is_empty() { "Every recent message was answered.".into() } else { lines.join("\n\n") }))
+    Ok(asked.reply(if lines.is_empty() { words::ALL_ANSWERED } else { Words::from("\n\n").join(lines) }))
+}
+
+fn fate_in_words(fate: Fate) -> Words {
+    match fate {
+        Fate::Pending => words::PENDING,
+        Fate::Answered => words::ANSWERED,
+        Fate::Observed => words::OBSERVED,
+        Fate::Refused => words::REFUSED,
+        Fate::Ignored => words::IGNORED,
+        Fate::Failed => words::FAILED,
+    }
 }
 
 pub async fn admit(conversations: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
@@ -62,24 +80,23 @@ pub async fn reject(conversations: &Conversations, asked: &Invocation<'_>) -> Re
 
 async fn decide(conversations: &Conversations, asked: &Invocation<'_>, is_approved: bool) -> Result<Ending> {
     let admissions = conversations.store.admissions().await?;
-    let Some(admission) = admissions.iter().find(|admission| admission.code.eq_ignore_ascii_case(asked.argument()))
+    let Some(admission) = admissions.iter().find(|admission| admission.code.eq_ignore_ascii_case(&asked.keyword()))
     else {
-        return Ok(
-            asked.reply("I know no such pairing code. A person's lasts an hour; they get a new one by writing again.")
-        );
+        return Ok(asked.reply(words::NO_SUCH_PAIRING));
     };
-    let reply = asked.reply(if is_approved { "Admitted." } else { "Turned down. I will not ask about them again." });
+    let reply = asked.reply(if is_approved { words::ADMITTED } else { words::TURNED_DOWN });
     Ok(verdict_on(admission, is_approved).into_iter().fold(reply, Ending::with))
 }
 
 /// Whoever is let in is told so, since what they first wrote was not kept.
 pub fn verdict_on(admission: &Admission, is_approved: bool) -> Vec<Change> {
     let welcome = match admission.place.chat.kind {
-        ChatKind::Private => "My owner has let you in. Please send your message again.",
-        ChatKind::Group => "My owner has let me answer here. Mention me or reply to me.",
+        ChatKind::Private => words::WELCOME_PERSON,
+        ChatKind::Group => words::WELCOME_GROUP,
     };
     let is_news = is_approved && admission.is_approved != Some(true);
-    let welcome = is_news.then(|| Change::Say(Outgoing::new(admission.place.clone(), Wording::Plain(welcome.into()))));
+    let welcome = is_news
+        .then(|| Change::Say(Outgoing::new(admission.place.clone(), Wording::Plain(welcome.say(admission.language)))));
     welcome
         .into_iter()
         .chain([Change::DecideAdmission { code: admission.code.clone(), is_approved: Some(is_approved) }])
@@ -91,36 +108,28 @@ pub fn verdict_on(admission: &Admission, is_approved: bool) -> Vec<Change> {
 pub async fn link(conversations: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
     let (me, store) = (&asked.caller.person, &conversations.store);
     if asked.caller.setting != ChatKind::Private || asked.message.inbound.sender.kind != SenderKind::Person {
-        return Ok(asked.reply("Send /link in a private chat with me, from each of your accounts."));
+        return Ok(asked.reply(words::LINK_IN_PRIVATE));
     }
-    let (other, is_confirmed) = match asked.argument().split_whitespace().collect::<Vec<_>>().as_slice() {
+    let argument = asked.identifier();
+    let (other, is_confirmed) = match argument.split_whitespace().collect::<Vec<_>>().as_slice() {
         ["off"] => {
-            return Ok(asked
-                .reply("This account is no longer linked. What was shared stays with the first account.")
-                .with(Change::Unlink { person: me.clone() }));
+            return Ok(asked.reply(words::UNLINKED).with(Change::Unlink { person: me.clone() }));
         }
         [other] | [other, "yes"] if other.contains(':') && other.len() < 50 => {
-            (PersonId::new(other), asked.argument().ends_with(" yes"))
+            (PersonId::new(other), argument.ends_with(" yes"))
         }
         _ => {
-            return Ok(asked.reply(format!(
-                "To give your accounts one memory, send /link {me} from the other one. /link off undoes it."
-            )));
+            return Ok(asked.reply(words::how_to_link(me.as_str())));
         }
     };
     let (mine, theirs) = (store.first_account(me).await?, store.first_account(&other).await?);
     Ok(if mine == theirs {
-        asked.reply("Those accounts are already one.")
+        asked.reply(words::ALREADY_LINKED)
     } else if !is_confirmed {
-        let warning = format!(
-            "Whoever holds {other} will be able to read all that I remember of you. Link it only if that account is yours."
-        );
-        let buttons = vec![Button { label: "It is mine".into(), command: Some(format!("/link {other} yes")) }];
-        asked.done().with(Change::Say(Outgoing { buttons, ..asked.message.reply(warning) }))
+        let warning = words::link_warning(other.as_str());
+        asked.confirm(warning, words::IT_IS_MINE, format!("/link {other} yes"))
     } else if !store.has_offered_link(&other, me).await? {
-        asked
-            .reply(format!("Now send /link {me} from that account, within 15 minutes."))
-            .with(Change::OfferLink { from: me.clone(), to: other })
+        asked.reply(words::link_back(me.as_str())).with(Change::OfferLink { from: me.clone(), to: other })
     } else {
         // The first owner's audience keeps its name, which the terminal and `workspace/` go by.
         let (joining, first) = if Audience::person(&mine) == conversations.owners.first_audience() {
@@ -128,6 +137,6 @@ pub async fn link(conversations: &Conversations, asked: &Invocation<'_>) -> Resu
         } else {
             (mine, theirs)
         };
-        asked.reply("Linked. Both accounts now share one memory.").with(Change::Link { joining, first })
+        asked.reply(words::LINKED).with(Change::Link { joining, first })
     })
 }

@@ -2,21 +2,21 @@
 
 use super::Invocation;
 use crate::conversation::Conversations;
-use crate::message::ModelChoice;
+use crate::message::{ModelChoice, words};
 use crate::store::{Change, Ending, Result};
 
 pub async fn choose(conversations: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
     let (known, choice) = (&conversations.agent.personalities, conversations.store.choice(asked.lane).await?);
-    let (reply, personality) = match asked.argument().to_lowercase().as_str() {
-        "none" | "default" | "off" => ("I am my usual self again.".into(), None),
-        name if known.manner(name).is_some() => (format!("Personality: {name}."), Some(name.to_owned())),
+    let (reply, personality) = match asked.keyword().as_str() {
+        "none" | "default" | "off" => (words::USUAL_SELF, None),
+        name if known.manner(name).is_some() => (words::personality_is(name), Some(name.to_owned())),
         name => {
             let opening = match name {
-                "" => format!("Personality: {}.", choice.personality.as_deref().unwrap_or("none")),
-                _ => "I have no such personality.".into(),
+                "" => words::personality_is(choice.personality.as_deref().unwrap_or("none")),
+                _ => words::NO_SUCH_PERSONALITY,
             };
-            let names = known.names().join(", ");
-            return Ok(asked.reply(format!("{opening}\nSend /personality and none, or one of: {names}.")));
+            let names = words::COMMA.join(known.names());
+            return Ok(asked.reply(words::personalities(opening, names)));
         }
     };
     Ok(asked

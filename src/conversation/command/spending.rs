@@ -6,7 +6,7 @@ use super::Invocation;
 use crate::agent::Compacted;
 use crate::conversation::{Conversations, turns, wording};
 use crate::message::text::short_count;
-use crate::message::{ChatKind, Role, Unwatched, Verdict};
+use crate::message::{ChatKind, Role, Unwatched, Verdict, Words, words};
 use crate::store::{Ending, Grouping, Result, StoreError, UsageFilter, UsageRow};
 
 const DAYS_SHOWN: i64 = 7;
@@ -18,70 +18,59 @@ pub async fn usage(conversations: &Conversations, asked: &Invocation<'_>) -> Res
     let since = ledger.today().saturating_sub((DAYS_SHOWN - 1).days()).to_string();
     let (whose, filter) = match (caller.setting, caller.role) {
         (ChatKind::Group, _) => {
-            ("This chat's", UsageFilter { since, chat: Some(caller.audience.clone()), person: None })
+            (words::THIS_CHATS_USAGE, UsageFilter { since, chat: Some(caller.audience.clone()), person: None })
         }
         (ChatKind::Private, Role::Member) => {
-            ("Your", UsageFilter { since, person: Some(caller.person.clone()), chat: None })
+            (words::YOUR_USAGE, UsageFilter { since, person: Some(caller.person.clone()), chat: None })
         }
-        (ChatKind::Private, Role::Owner) => ("Everyone's", UsageFilter { since, person: None, chat: None }),
+        (ChatKind::Private, Role::Owner) => (words::EVERYONES_USAGE, UsageFilter { since, person: None, chat: None }),
     };
-    let mut text = format!("{whose} usage in the last {DAYS_SHOWN} days");
-    for by in [Grouping::Day, Grouping::Model, Grouping::Person] {
+    let mut text = words::usage_of(whose, DAYS_SHOWN);
+    for (by, heading) in
+        [(Grouping::Day, words::BY_DAY), (Grouping::Model, words::BY_MODEL), (Grouping::Person, words::BY_PERSON)]
+    {
         let rows = conversations.store.usage(by, filter.clone()).await?;
         if rows.is_empty() {
-            text.push_str(": none.");
+            text += words::NO_USAGE;
             break;
         }
         if by != Grouping::Person || filter.person.is_none() {
-            text.push_str(&format!("\n\nBy {}:", by.name()));
-            text.extend(rows.iter().take(ROWS_SHOWN).map(line));
+            text += heading + rows.iter().take(ROWS_SHOWN).map(line).collect::<Words>();
         }
     }
     let mut budgets = ledger.standing_of(caller).await?;
     budgets.retain(|(line, _)| filter.chat.as_ref().is_none_or(|chat| line.allowance.scope == chat.as_str()));
     if !budgets.is_empty() {
-        text.push_str("\n\nBudgets:");
-        text.extend(
-            budgets
-                .iter()
-                .rev()
-                .map(|(line, standing)| format!("\n{}: {} of {}", line.title, standing.spent, line.allowance.limit)),
-        );
+        text += words::BUDGETS;
+        for (line, standing) in budgets.iter().rev() {
+            text += words::budget_line(line.title(), standing.spent, line.allowance.limit);
+        }
     }
     Ok(asked.reply(text))
 }
 
-fn line(row: &UsageRow) -> String {
+fn line(row: &UsageRow) -> Words {
     let (input, output) = (short_count(row.input_tokens.unsigned_abs()), short_count(row.output_tokens.unsigned_abs()));
-    format!(
-        "\n{}: {}, {input} tokens in ({}% cached), {output} out",
-        row.name,
-        row.cost_in_words(),
-        row.cache_hit_percent()
-    )
+    words::usage_line(&row.name, row.cost_in_words(), &input, row.cache_hit_percent(), &output)
 }
 
 pub async fn context(conversations: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
     let fill = conversations.agent.fill(asked.lane, asked.caller).await?;
     let parts = [
-        ("Persona and notes", fill.system),
-        ("Tools", fill.tools),
-        ("Summary of earlier talk", fill.summary),
-        ("People's messages", fill.people),
-        ("My replies", fill.replies),
-        ("Tool results", fill.results),
+        (words::PERSONA_AND_NOTES, fill.system),
+        (words::TOOLS, fill.tools),
+        (words::SUMMARY, fill.summary),
+        (words::PEOPLES_MESSAGES, fill.people),
+        (words::MY_REPLIES, fill.replies),
+        (words::TOOL_RESULTS, fill.results),
     ];
     let used: u64 = parts.iter().map(|(_, tokens)| u64::from(*tokens)).sum();
     let (room, percent) = (short_count(fill.room.into()), used * 100 / u64::from(fill.room.max(1)));
     let lines = parts
         .iter()
         .filter(|(_, tokens)| *tokens > 0)
-        .map(|(part, tokens)| format!("\n{part}: {}", short_count((*tokens).into())));
-    Ok(asked.reply(format!(
-        "About {} of {room} tokens are in use ({percent}%).{}",
-        short_count(used),
-        lines.collect::<String>()
-    )))
+        .map(|(part, tokens)| words::context_line(part.clone(), &short_count((*tokens).into())));
+    Ok(asked.reply(words::context_in_use(&short_count(used), &room, percent, lines.collect())))
 }
 
 pub async fn compress(conversations: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
@@ -93,20 +82,14 @@ pub async fn compress(conversations: &Conversations, asked: &Invocation<'_>) -> 
             .compress(turns::submission(claim, asked.caller.clone(), Vec::new(), &Unwatched))
             .await?
         {
-            Ok((Compacted { before, after }, _)) if after == before => {
-                asked.reply("This conversation is already as short as I can make it.")
-            }
+            Ok((Compacted { before, after }, _)) if after == before => asked.reply(words::ALREADY_SHORT),
             Ok((Compacted { before, after }, changes)) => {
-                let reply = format!(
-                    "Compressed the conversation from about {} tokens to {}.",
-                    short_count(before.into()),
-                    short_count(after.into())
-                );
+                let reply = words::compressed(&short_count(before.into()), &short_count(after.into()));
                 changes.into_iter().fold(asked.reply(reply), Ending::with)
             }
             Err(error) => {
-                let reply = format!("Nothing has changed. {}", wording::sentence(&error.failure));
-                Ending::from(Verdict::failed("command", error.problem)).replying(asked.message, reply)
+                let reply = words::not_compressed(wording::sentence(&error.failure));
+                asked.end(Verdict::failed("command", error.problem), reply)
             }
         },
     )

@@ -14,7 +14,7 @@ pub fn add(input: &mut Input, Opened { item, path, contents }: Opened, audience:
     let label = match contents {
         Ok(Contents::Described) => format!("[{heading}]"),
         Ok(Contents::Opaque) => format!("[{heading}. You cannot see or hear what it holds.]"),
-        Err(trouble) => format!("[{heading}. You have already told the sender: {}]", trouble.sentence(&item.title())),
+        Err(trouble) => format!("[{heading}. You have already told the sender: {}]", trouble.sentence(item.title())),
         Ok(Contents::Image(image)) => {
             input.images.push(image);
             format!("[{heading}]")

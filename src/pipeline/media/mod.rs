@@ -14,7 +14,7 @@ use super::stage::{Flow, Stage};
 use crate::config::Profile;
 use crate::conversation::Input;
 use crate::delivery::Outbox;
-use crate::message::{Caller, Received, Verdict};
+use crate::message::{Caller, Language, Received, Verdict};
 use crate::model::{Models, Studio};
 use crate::sandbox::{Backend, Workspaces};
 use crate::store::{Change, Claim, Ending, Result, Store};
@@ -77,7 +77,7 @@ impl Stage for Media {
         let opened = self.open_all(&gathered).await?;
         let Gathered { claim, caller, messages } = &gathered;
         let head = &claim.head.message;
-        let apology = apology(&opened);
+        let apology = apology(&opened, caller.language);
         let has_text = messages.iter().filter_map(Received::content).any(|content| !content.text.trim().is_empty());
         let has_more = has_text || opened.iter().any(|opened| opened.contents.is_ok());
         if let Some((Err(trouble), apology)) = opened.first().map(|first| &first.contents).zip(apology.as_ref())
@@ -103,10 +103,10 @@ impl Stage for Media {
 }
 
 /// Ten photos with one fault make one sentence.
-fn apology(opened: &[Opened]) -> Option<String> {
+fn apology(opened: &[Opened], language: Language) -> Option<String> {
     let mut sentences = Vec::new();
     for Opened { item, contents, .. } in opened {
-        if let Some(sentence) = contents.as_ref().err().map(|trouble| trouble.sentence(&item.title()))
+        if let Some(sentence) = contents.as_ref().err().map(|trouble| trouble.sentence(item.title()).say(language))
             && !sentences.contains(&sentence)
         {
             sentences.push(sentence);

@@ -7,7 +7,9 @@ use tokio::sync::Semaphore;
 use super::MediaParts;
 use super::trouble::Trouble;
 use crate::document::{Format, Queue, Unreadable};
-use crate::message::{Attachment, AttachmentKind, Caller, Image, Problem, Received, RemoteFile, safe_file_name};
+use crate::message::{
+    Attachment, AttachmentKind, Caller, Image, Problem, Received, RemoteFile, Words, safe_file_name, words,
+};
 use crate::platform::DownloadError;
 use crate::task::Backoff;
 
@@ -67,10 +69,19 @@ impl<'a> Item<'a> {
     }
 
     /// As it is called in a sentence.
-    pub fn title(&self) -> String {
-        match self.attachment {
-            Attachment { kind: AttachmentKind::File, file: Some(file), .. } => safe_file_name(&file.name),
-            Attachment { kind, .. } => format!("the {}", kind.name()),
+    pub fn title(&self) -> Words {
+        match (self.attachment.kind, &self.attachment.file) {
+            (AttachmentKind::File, Some(file)) => words::the_file(&safe_file_name(&file.name)),
+            (AttachmentKind::Photo, _) => words::THE_PHOTO,
+            (AttachmentKind::Sticker, _) => words::THE_STICKER,
+            (AttachmentKind::Voice, _) => words::THE_VOICE,
+            (AttachmentKind::Audio, _) => words::THE_AUDIO,
+            (AttachmentKind::Video, _) => words::THE_VIDEO,
+            (AttachmentKind::File, None) => words::THE_FILE,
+            (AttachmentKind::Location, _) => words::THE_LOCATION,
+            (AttachmentKind::Contact, _) => words::THE_CONTACT,
+            (AttachmentKind::Poll, _) => words::THE_POLL,
+            (AttachmentKind::Other, _) => words::THE_OTHER,
         }
     }
 

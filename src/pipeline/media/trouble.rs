@@ -1,7 +1,7 @@
 //! Why an attachment was not read, in words for its sender and for the owner.
 
 use crate::document::Unreadable;
-use crate::message::Problem;
+use crate::message::{Problem, Words, words};
 use crate::model::{Failure, ModelError};
 use crate::platform::DownloadError;
 
@@ -14,20 +14,18 @@ pub enum Trouble {
 }
 
 impl Trouble {
-    pub fn sentence(&self, title: &str) -> String {
+    pub fn sentence(&self, title: Words) -> Words {
         match self {
-            Self::Download(DownloadError::TooLarge(limit)) => {
-                format!("I can't open {title}: it is larger than {} MB.", limit >> 20)
-            }
-            Self::Download(_) => format!("I could not download {title}, so please send it again."),
-            Self::Unreadable(why) => format!("I can't read {title}: {why}."),
-            Self::NoVision => "I can't look at images with the model that I am using.".into(),
+            Self::Download(DownloadError::TooLarge(limit)) => words::too_large(title, limit >> 20),
+            Self::Download(_) => words::not_downloaded(title),
+            Self::Unreadable(why) => words::unreadable(title, why.words()),
+            Self::NoVision => words::NO_VISION,
             Self::Transcription(error) => match &error.failure {
-                Failure::NotSetUp => format!("I can't listen to {title}, because transcription is not set up."),
+                Failure::NotSetUp => words::no_transcription(title),
                 Failure::OverBudget(sentence) => sentence.clone(),
-                _ => format!("I could not transcribe {title}, so please send it again or type it."),
+                _ => words::not_transcribed(title),
             },
-            Self::Silence => format!("I heard no words in {title}."),
+            Self::Silence => words::heard_nothing(title),
         }
     }
 

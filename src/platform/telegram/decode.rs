@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::api::Me;
 use super::send::SAYS_LABEL;
 use super::{KIND, TEXT_LIMIT, attachment};
-use crate::message::text::{one_line, utf16_len};
+use crate::message::text::{folded, one_line, strip_mention, utf16_len};
 use crate::message::*;
 
 /// Telegram's apps cut a long paste at a break in the text, which may come well before the limit.
@@ -123,6 +123,17 @@ fn press(query: &Value, me: &Me) -> Option<Inbound> {
     };
     let content = Content { text, addressee: Addressee::ThisBot, is_press: true, ..Content::default() };
     Some(message.inbound(format!("press:{}", query["id"]), Body::Message(content), me))
+}
+
+/// Telegram marks no mention or command that has a full-width sign in it.
+fn unmarked_addressee(text: &str, me: &Me) -> Option<Addressee> {
+    let first = text.split_whitespace().next().filter(|word| word.contains(['／', '＠']))?;
+    let first = folded(first);
+    let bot = first.strip_prefix('/').map_or(Some(first.as_str()), |command| command.get(command.find('@')?..))?;
+    match strip_mention(bot, &me.username) {
+        Some(_) => Some(Addressee::ThisBot),
+        None => first.starts_with('/').then_some(Addressee::OtherBot),
+    }
 }
 
 fn author_of(origin: &Value) -> String {
@@ -270,6 +281,7 @@ impl Message {
             }
         }
         text.push_str(&between(copied, units.len()));
-        (text.trim_start_matches(' ').to_owned(), addressee)
+        let text = text.trim_start_matches(' ');
+        (text.to_owned(), addressee.or_else(|| unmarked_addressee(text, me)))
     }
 }

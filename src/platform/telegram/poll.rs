@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::api::{AnswerCallbackQuery, Api, DeleteWebhook, GetUpdates, Me, PATIENCE, SetMyCommands};
 use super::decode::decode;
-use crate::message::{Inbox, MenuEntry, Problem};
+use crate::message::{Inbox, Language, MenuEntry, Problem};
 use crate::platform::LinkError;
 
 pub async fn listen(
@@ -21,14 +21,24 @@ pub async fn listen(
 ) -> Result<Infallible, LinkError> {
     let me = api.me().await?;
     let menu = async {
-        let commands: Vec<_> =
-            menu.iter().map(|entry| json!({"command": entry.name, "description": entry.description})).collect();
-        if let Err(failure) = api.call(SetMyCommands(json!({ "commands": commands })), PATIENCE).await {
-            tracing::warn!("the command menu is not set: {}", LinkError::from(failure).into_problem().cause);
+        // Telegram shows the one without a language to those whose own has none.
+        for language in [None].into_iter().chain(Language::ALL.map(Some)) {
+            if let Err(failure) = api.call(SetMyCommands(commands(menu, language)), PATIENCE).await {
+                tracing::warn!("the command menu is not set: {}", LinkError::from(failure).into_problem().cause);
+                break;
+            }
         }
         Ok(())
     };
     tokio::try_join!(poll(api, &me, poll_seconds, inbox), menu).map(|(never, ())| never)
+}
+
+fn commands(menu: &[MenuEntry], language: Option<Language>) -> Value {
+    let command = |entry: &MenuEntry| {
+        let description = language.map_or(entry.description, |language| entry.descriptions.get(language));
+        json!({"command": entry.name, "description": description})
+    };
+    json!({"commands": Vec::from_iter(menu.iter().map(command)), "language_code": language.map_or("", Language::tag)})
 }
 
 async fn poll(api: &Api, me: &Me, poll_seconds: u32, inbox: &dyn Inbox) -> Result<Infallible, LinkError> {

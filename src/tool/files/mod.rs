@@ -15,6 +15,7 @@ pub use search::{SearchFiles, scan};
 pub use write::WriteFile;
 
 use super::{Context, Need, ToolError};
+use crate::message::{Words, words};
 use crate::sandbox::{Backend, Confinement, Workspaces};
 use site::Site;
 
@@ -30,18 +31,18 @@ impl Files {
     }
 
     pub(super) async fn need_to_read(&self) -> Need {
-        self.need("reading", Need::Nothing).await
+        self.need(words::for_reading_files, Need::Nothing).await
     }
 
     async fn need_to_write(&self) -> Need {
-        self.need("changing", Need::Sandbox).await
+        self.need(words::for_changing_files, Need::Sandbox).await
     }
 
     /// With no sandbox any path may lead anywhere, through a link if not by its words.
-    async fn need(&self, doing: &str, if_confined: Need) -> Need {
+    async fn need(&self, reason: fn(&str) -> Words, if_confined: Need) -> Need {
         match self.backend.confinement().await {
             Confinement::Full | Confinement::FilesOnly(_) => if_confined,
-            Confinement::None(why) => Need::Tap(format!("{doing} files with no sandbox ({why})")),
+            Confinement::None(why) => Need::Tap(reason(&why)),
         }
     }
 }

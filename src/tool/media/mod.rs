@@ -29,7 +29,12 @@ impl Courier {
     ) -> Result<Change, ToolError> {
         let spooled_as =
             self.spool.put(content).await.map_err(|error| ToolError(format!("cannot queue it: {error}")))?;
-        let file = Wording::File(OutgoingFile { spooled_as, path: path.to_owned(), shown_as });
+        let file = Wording::File(OutgoingFile {
+            spooled_as,
+            path: path.to_owned(),
+            shown_as,
+            language: context.caller.language,
+        });
         Ok(Change::Say(Outgoing { answers: Some(context.turn), ..Outgoing::new(context.origin.recipient(), file) }))
     }
 

@@ -19,7 +19,7 @@ use tokio::sync::watch;
 
 use super::{Context, Impact, Need, Output, Tool, ToolError, Workshop, parse, spec};
 use crate::config::Mask;
-use crate::message::{Problem, ToolSpec};
+use crate::message::{Problem, ToolSpec, words};
 use crate::sandbox::{Backend, Command, Confinement, Place, Process, Widening, Workspaces};
 use crate::store::{Change, Store};
 pub use scripts::Scripts;
@@ -180,11 +180,9 @@ impl Terminal {
 
 async fn need(backend: &dyn Backend, is_widened: bool) -> Need {
     match backend.confinement().await {
-        Confinement::None(why) => Need::Tap(format!("a command with no sandbox ({why})")),
-        _ if is_widened => {
-            Need::Tap("a wider sandbox (sandbox.read, sandbox.write and sandbox.hosts widen it for good)".into())
-        }
-        Confinement::FilesOnly(why) => Need::Tap(format!("a command in a partial sandbox ({why})")),
+        Confinement::None(why) => Need::Tap(words::for_no_sandbox(&why)),
+        _ if is_widened => Need::Tap(words::FOR_A_WIDER_SANDBOX),
+        Confinement::FilesOnly(why) => Need::Tap(words::for_a_partial_sandbox(&why)),
         Confinement::Full => Need::Sandbox,
     }
 }

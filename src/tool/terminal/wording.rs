@@ -2,6 +2,7 @@
 
 use super::session::{End, Session};
 use crate::message::text::{head_and_tail, one_line};
+use crate::message::words;
 use crate::tool::Output;
 
 const LONGEST_COMMAND: usize = 100;
@@ -39,7 +40,7 @@ pub fn result(session: &Session, output: &str) -> Output {
     let remarks = denials.iter().map(String::as_str).chain(advice.map(|(_, advice)| *advice));
     let remarks: String = remarks.map(|remark| format!("\n[{remark}]")).collect();
     let text = format!("{}\n[{}]{remarks}", output.trim_end(), session.status());
-    let notice = (!denials.is_empty()).then(|| session.mask.apply(&format!("🔒 {}", denials.join("\n"))).into_owned());
+    let notice = (!denials.is_empty()).then(|| words::connections_refused(&session.mask.apply(&denials.join("\n"))));
     Output { text: text.trim_start_matches('\n').to_owned(), notice, ..Output::default() }
 }
 
