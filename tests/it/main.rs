@@ -25,6 +25,7 @@ mod gating;
 mod guardrails;
 mod isolation;
 mod jobs;
+mod language;
 mod media;
 mod memory;
 mod permissions;
