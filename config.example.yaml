@@ -196,6 +196,7 @@ platforms:
     api_url: https://api.telegram.org
     sends_per_second: 30              # for the whole bot; the pace in each chat scales with it
     poll_seconds: 30                  # lower it if something between you and Telegram cuts idle connections
+  # Each of these takes the keys from dm_policy to via too. A section turns its platform on, so remove #~ to use one.
 
 http:                                 # in the default profile only
   listen: 127.0.0.1:8642              # all but health and signed webhooks need a key or a sign-in

@@ -89,9 +89,22 @@ CREATE TABLE outbox (
     queued_at  INTEGER NOT NULL,
     parts_sent INTEGER NOT NULL DEFAULT 0,
     not_before INTEGER NOT NULL DEFAULT 0,
-    last_error TEXT
+    last_error TEXT,
+    send_key   INTEGER NOT NULL,            -- random, since ids are used again
+    is_parked  INTEGER NOT NULL DEFAULT 0,  -- it can go only with the chat's next reply
+    context    TEXT                         -- JSON: that reply's context
 );
 CREATE INDEX outbox_by_chat ON outbox (platform, chat, id);
+
+-- Where each adapter has got to on its platform.
+CREATE TABLE cursors (
+    platform TEXT NOT NULL,
+    account  TEXT NOT NULL,
+    name     TEXT NOT NULL,
+    value    TEXT NOT NULL,
+    at       INTEGER NOT NULL,
+    PRIMARY KEY (platform, account, name)
+);
 
 -- Lanes and audiences keep a chat's first id for good, so a move rewrites nothing.
 CREATE TABLE moved_chats (

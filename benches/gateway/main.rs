@@ -4,6 +4,7 @@
 
 mod jobs;
 mod memory;
+mod platforms;
 mod profiles;
 mod sandbox;
 mod search;
@@ -37,6 +38,9 @@ async fn main() {
     }
     if is_wanted("jobs") {
         jobs::run().await;
+    }
+    if is_wanted("platforms") {
+        platforms::run().await;
     }
     if is_wanted("profiles") {
         profiles::run().await;

@@ -81,6 +81,9 @@ async fn examine(profile: &Profile, parts: &Parts, findings: &mut Findings) {
     }
     for (kind, built) in &parts.platforms {
         match built {
+            Ok(platform) if platform.has_one_login() && Lock::is_served(&profile.dir) => {
+                print(format!("- {}: not tried, since the daemon has its only login", kind.name));
+            }
             Ok(platform) => {
                 try_platform(kind.name, &**platform, parts.policies.get(&PlatformName::new(kind.name)), findings).await
             }
@@ -122,10 +125,11 @@ pub async fn try_model(parts: &Parts, provider: &Provider) -> Result<String, Pro
 async fn try_platform(name: &str, platform: &dyn Platform, policy: Option<&AccessSettings>, findings: &mut Findings) {
     let identity = platform.identify().await.map_err(|error| error.into_problem());
     findings.check(name, identity.clone().map(|identity| identity.handle));
+    let Ok(identity) = identity else { return };
+    identity.invite.iter().for_each(|link| print(format!("  To add it: {link}")));
+    identity.faults.into_iter().for_each(|problem| findings.check(name, Err(problem)));
     let has_groups = policy.is_some_and(|policy| policy.group_policy != Policy::Disabled);
-    if let Some(problem) = identity.ok().and_then(|identity| identity.deaf_in_groups).filter(|_| has_groups) {
-        findings.remark(name, &problem);
-    }
+    identity.deaf_in_groups.iter().filter(|_| has_groups).for_each(|problem| findings.remark(name, problem));
 }
 
 async fn try_sandbox(backend: &dyn Backend, findings: &mut Findings) {

@@ -5,16 +5,15 @@ use std::process::ExitCode;
 use secrecy::SecretString;
 use serde_json::{Value, json};
 
-use super::{doctor, print, prompts};
+use super::{doctor, platforms, print, prompts};
 use crate::config::{Home, HttpUrl, IdList, ModelSettings, Profile, Template, Zone};
 use crate::daemon::{self, Lock, Parts};
 use crate::message::Problem;
 use crate::model::{Endpoint, Vendor};
-use crate::platform::telegram;
 
 /// Where a key goes for a provider that has no usual name for one.
 const OTHER_KEY: &str = "MODEL_API_KEY";
-const LATER: &str = "(later)";
+pub(super) const LATER: &str = "(later)";
 
 /// With any flag but --template, or without a terminal, nothing is asked. A key or token that is in the environment is used and saved.
 #[derive(clap::Args, Default, PartialEq)]
@@ -37,6 +36,9 @@ pub struct Options {
     /// The token from @BotFather
     #[arg(long)]
     telegram_token: Option<String>,
+    /// Sets up this chat platform. On a terminal it asks for what the environment and .env lack
+    #[arg(long)]
+    platform: Vec<String>,
     /// Such as Europe/Berlin
     #[arg(long)]
     timezone: Option<String>,
@@ -59,7 +61,7 @@ pub async fn run(home: &Home, mut options: Options) -> Result<ExitCode, Problem>
     let mut profile = daemon::load(home)?;
     if options == Options::default() && prompts::is_possible() {
         ask_for_model(&mut profile).await?;
-        ask_for_token(&mut profile).await?;
+        platforms::ask(&mut profile).await?;
         ask_for_zone(&profile)?;
     } else {
         follow(&mut profile, options).await?;
@@ -83,7 +85,7 @@ pub async fn ask_for_what_is_missing(home: &Home) -> Result<(), Problem> {
         ask_for_model(&mut profile).await?;
     }
     if lacks_platform {
-        ask_for_token(&mut profile).await?;
+        platforms::ask(&mut profile).await?;
     }
     if (lacks_model || lacks_platform) && profile.settings.timezone.is_none() {
         ask_for_zone(&profile)?;
@@ -116,10 +118,7 @@ async fn follow(profile: &mut Profile, options: Options) -> Result<(), Problem> 
         }
         None => return Err(flag("--provider")("it is needed with the model's other flags".into())),
     }
-    match options.telegram_token.map(SecretString::from).or_else(|| profile.secrets.get(telegram::KIND.secret)) {
-        Some(token) => set_token(profile, token).await?,
-        None => print("No Telegram bot is set up: add --telegram-token."),
-    }
+    platforms::follow(profile, &options.platform, options.telegram_token).await?;
     if !owners.is_empty() {
         let mut listed = profile.settings.owners.0.clone();
         listed.extend(owners.iter().map(ToString::to_string).filter(|owner| !profile.settings.owners.contains(owner)));
@@ -164,25 +163,6 @@ async fn ask_for_model(profile: &mut Profile) -> Result<(), Problem> {
         match set_model(profile, &vendor.name, Some(name), base_url, key).await {
             Ok(()) => return Ok(()),
             Err(problem) => print(format!("✗ {}", problem.cause)),
-        }
-    }
-}
-
-async fn ask_for_token(profile: &mut Profile) -> Result<(), Problem> {
-    let help = "Send /newbot to @BotFather to get one. Enter keeps the token that is set, or skips Telegram";
-    loop {
-        let typed = prompts::secret("The Telegram bot's token:", help)?;
-        let was_typed = typed.is_some();
-        let Some(token) = typed.or_else(|| profile.secrets.get(telegram::KIND.secret)) else {
-            print("Telegram is skipped. `talaria chat` works without it.");
-            return Ok(());
-        };
-        match set_token(profile, token).await {
-            Ok(()) => return Ok(()),
-            Err(problem) => print(format!("✗ {}", problem.cause)),
-        }
-        if !was_typed {
-            return Ok(());
         }
     }
 }
@@ -269,16 +249,6 @@ fn entry(mut entry: Value, endpoint: &Endpoint, model: &ModelSettings, present_u
     entry
 }
 
-async fn set_token(profile: &mut Profile, token: SecretString) -> Result<(), Problem> {
-    let (mut trial, kind) = (profile.clone(), telegram::KIND);
-    trial.secrets.set(kind.secret, token);
-    let identity = (kind.build)(&trial)?.identify().await.map_err(|error| unsaved(error.into_problem()))?;
-    print(format!("✓ {}: {}", kind.name, identity.handle));
-    trial.secrets.save(kind.secret)?;
-    *profile = trial;
-    Ok(())
-}
-
-fn unsaved(problem: Problem) -> Problem {
+pub(super) fn unsaved(problem: Problem) -> Problem {
     Problem::new(problem.cause, "correct that and run `talaria init` again; it has not been saved")
 }

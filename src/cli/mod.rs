@@ -10,6 +10,7 @@ mod key;
 mod log;
 mod memory;
 mod pairing;
+mod platforms;
 mod profile;
 mod prompts;
 mod reach;
@@ -61,7 +62,7 @@ struct Arguments {
 enum Command {
     /// Start the daemon, which serves every profile (the default)
     Run,
-    /// Set up a model, a Telegram bot and the time zone, testing each
+    /// Set up a model, a chat platform and the time zone, testing each
     Init(init::Options),
     /// Talk to the bot in this terminal
     Chat(chat::Options),

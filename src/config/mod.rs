@@ -13,6 +13,7 @@ mod keys;
 mod mask;
 mod media;
 mod models;
+pub mod net;
 mod permissions;
 mod personalities;
 mod profile;

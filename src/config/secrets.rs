@@ -44,7 +44,7 @@ impl Secrets {
     }
 
     pub fn is_on(&self, key: &str) -> bool {
-        self.for_config(key).is_some_and(|value| value == "1" || value.parse() == Ok(Flag(true)))
+        self.plain(key).is_some_and(|value| value == "1" || value.parse() == Ok(Flag(true)))
     }
 
     pub fn digest(&self, digest: &mut impl Hasher) {
@@ -77,7 +77,8 @@ impl Secrets {
         })
     }
 
-    pub(super) fn for_config(&self, key: &str) -> Option<&str> {
+    /// A variable that is no secret, such as a server's address, and so is not masked unless it is named like one.
+    pub fn plain(&self, key: &str) -> Option<&str> {
         let value = self.values.get(key)?.expose_secret();
         if is_secret_like(key) {
             mask::remember(&self.profile, value);

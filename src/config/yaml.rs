@@ -74,7 +74,7 @@ impl ConfigFile {
             let mut rest = line;
             while let Some((before, key, after)) = next_reference(rest) {
                 let fault = |fault: &str| self.problem(Some(index + 1), &format!("${{{key}}} {fault}"));
-                let value = secrets.for_config(key).ok_or_else(|| fault("is not set in .env"))?;
+                let value = secrets.plain(key).ok_or_else(|| fault("is not set in .env"))?;
                 if value.contains(['\n', '"', '\'', '\\', '#', '{', '}']) || value.contains(": ") {
                     return Err(fault("holds characters that YAML would read as syntax"));
                 }

@@ -113,6 +113,10 @@ impl Owners {
 
 #[async_trait]
 impl OwnerContact for Owners {
+    fn includes(&self, person: &PersonId) -> bool {
+        self.people.read().contains(person)
+    }
+
     fn first_audience(&self) -> Audience {
         self.local().audience
     }

@@ -3,13 +3,11 @@
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use secrecy::ExposeSecret;
-
 use crate::config::{AccessSettings, Profile};
 use crate::message::{Problem, ProfileName};
 use crate::platform::{KINDS, Kind};
 
-/// By a digest of the token.
+/// By a digest of the credentials.
 #[derive(Default)]
 pub struct Accounts(BTreeMap<u64, ProfileName>);
 
@@ -27,7 +25,8 @@ impl Accounts {
         };
         let refusal = |kind: &Kind| {
             let mut digest = DefaultHasher::new();
-            (kind.name, profile.secrets.get(kind.secret)?.expose_secret()).hash(&mut digest);
+            profile.secrets.has(kind.secret).then_some(kind.name)?.hash(&mut digest);
+            kind.credentials.iter().for_each(|credential| profile.secrets.plain(credential.key).hash(&mut digest));
             let holder = self.0.entry(digest.finish()).or_insert_with(|| profile.name.clone());
             let cause = format!(
                 "profiles {holder} and {} have the same {}, and {holder} is using it",

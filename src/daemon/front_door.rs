@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use axum::body::Bytes;
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, Request};
+use axum::response::Response;
 use tracing::Instrument;
 
 use super::switchboard::{Desk, Switchboard};
 use super::{Gateway, webhooks};
 use crate::http::{Answer, Door, Profiles, Running, Standing};
-use crate::message::{AccountId, ChatId, Inbound, ProfileName};
+use crate::message::{AccountId, ChatId, Inbound, PlatformName, ProfileName};
 use crate::platform::web;
 use crate::store;
 
@@ -32,6 +33,15 @@ impl Profiles for Switchboard {
 
     async fn webhook(&self, profile: ProfileName, name: String, headers: HeaderMap, body: Bytes) -> Answer {
         webhooks::receive(self.find(&profile).await.ok(), name, headers, body).await
+    }
+
+    async fn platform_event(
+        self: Arc<Self>,
+        profile: ProfileName,
+        platform: PlatformName,
+        request: Request<Bytes>,
+    ) -> Option<Response> {
+        super::link::receive(platform, self.find(&profile).await.ok()?, self, request).await
     }
 }
 

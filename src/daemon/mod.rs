@@ -27,7 +27,6 @@ pub use served::half_open;
 
 use crate::config::Home;
 use crate::message::Problem;
-use crate::platform::KINDS;
 use crate::store::Store;
 
 /// Serves every profile until SIGINT or SIGTERM.
@@ -51,11 +50,7 @@ pub async fn run(home: Home, _held: Lock) -> Result<(), Problem> {
 }
 
 pub fn no_platform() -> Problem {
-    let secrets: Vec<_> = KINDS.iter().map(|kind| kind.secret).collect();
-    Problem::new(
-        "no chat platform is set up",
-        format!("run `talaria init`, or set {}; `talaria chat` works without one", secrets.join(" or ")),
-    )
+    Problem::new("no chat platform is set up", "run `talaria init`; `talaria chat` works without one")
 }
 
 /// Says how a part is doing, in the log and for `talaria status`.

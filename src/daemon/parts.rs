@@ -76,7 +76,8 @@ impl Parts {
             let policy = policy(profile, kind)?;
             if policy.is_some() || profile.secrets.has(kind.secret) {
                 let may_be_open = profile.secrets.is_on(&AccessSettings::open_switch(kind.name));
-                let policy = AccessSettings { may_be_open, ..policy.unwrap_or_default() };
+                let mut policy = AccessSettings { may_be_open, ..policy.unwrap_or_default() };
+                policy.allow_from.0.extend(allowed_in_env(profile, kind));
                 if policy.via.is_none() {
                     platforms.push((kind, SetupError::tolerate((kind.build)(profile))?));
                 }
@@ -147,7 +148,7 @@ impl Parts {
 
     pub fn owner(written: &str) -> Result<PersonId, String> {
         let (platform, id) = written.split_once(':').unwrap_or(("", written));
-        let kind = KINDS.iter().find(|kind| kind.name.eq_ignore_ascii_case(platform)).ok_or_else(|| {
+        let kind = Kind::named(platform).ok_or_else(|| {
             format!("`{written}` does not name its platform; write it as \"{}:{id}\", with no space", KINDS[0].name)
         })?;
         (kind.check_id)(id, ChatKind::Private).map_err(|fault| format!("`{written}`: {fault}"))?;
@@ -159,6 +160,17 @@ impl Parts {
             (self.store.clone(), self.owners.clone(), profile.settings.permissions.clone());
         Arc::new(Approvals { store, owners, permissions, reviewer: self.models.clone() })
     }
+}
+
+/// Hermes's way to list people.
+fn allowed_in_env(profile: &Profile, kind: &Kind) -> Vec<String> {
+    let list = profile.secrets.plain(&format!("{}_ALLOWED_USERS", kind.name.to_uppercase())).unwrap_or_default();
+    let ids = list.split(',').map(str::trim).filter(|id| !id.is_empty());
+    let is_id = |id: &&str| {
+        let checked = (kind.check_id)(id, ChatKind::Private);
+        checked.inspect_err(|fault| tracing::warn!("`{id}` is not admitted on {}: {fault}", kind.name)).is_ok()
+    };
+    ids.filter(is_id).map(str::to_owned).collect()
 }
 
 fn policy(profile: &Profile, kind: &Kind) -> Result<Option<AccessSettings>, Problem> {

@@ -3,10 +3,9 @@
 use super::Parts;
 use crate::config::{IdList, Profile, Rule};
 use crate::conversation::command;
+use crate::message::Problem;
 use crate::message::text::nearest;
-use crate::message::{ChatKind, Problem};
-use crate::platform::KINDS;
-use crate::platform::web;
+use crate::platform::{KINDS, Kind, web};
 use crate::tool::Toolbox;
 
 pub fn check(
@@ -70,14 +69,12 @@ fn check_rule(rule: &Rule, kind: &str, tools: &Toolbox) -> Result<(), String> {
 
 /// `platform:chat`, or `platform:chat:topic`.
 fn check_chat(written: &str) -> Result<(), String> {
-    let mut parts = written.split(':');
-    let (platform, id) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
-    let kind = KINDS.iter().find(|kind| kind.name.eq_ignore_ascii_case(platform));
+    let (platform, place) = written.split_once(':').unwrap_or((written, ""));
+    let kind = Kind::named(platform);
     let kind = kind.ok_or_else(|| {
         format!("`{written}` does not name its platform; write it as \"{}:{written}\"", KINDS[0].name)
     })?;
-    let checked = (kind.check_id)(id, ChatKind::Group).or_else(|_| (kind.check_id)(id, ChatKind::Private));
-    checked.map_err(|fault| format!("`{written}`: {fault}"))
+    kind.place(place).map(drop).map_err(|fault| format!("`{written}`: {fault}"))
 }
 
 fn is_among<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Result<(), String> {

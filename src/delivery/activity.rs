@@ -24,7 +24,8 @@ impl Activity {
     pub async fn show(&self, outbox: &Outbox, channel: &Channel, to: &Recipient, language: Language) {
         let (mut steps, mut shown, mut message) = (self.0.subscribe(), 0, None);
         let to = Recipient { reply_to: None, ..to.clone() };
-        while channel.platform.editor().is_some() && steps.wait_for(|steps| steps.len() > shown).await.is_ok() {
+        let Some(editor) = channel.platform.editor().filter(|editor| editor.keeps_drafts()) else { return };
+        while steps.wait_for(|steps| steps.len() > shown).await.is_ok() {
             sleep(if message.is_none() {
                 FIRST_AFTER
             } else {
@@ -35,7 +36,7 @@ impl Activity {
                 continue;
             }
             let (count, text) = report(&steps.borrow(), language);
-            if let Ok(sent) = channel.put(&to, message.as_ref(), &RichText::plain(text)).await {
+            if let Ok(sent) = channel.draft(editor, &to, message.as_ref(), &RichText::plain(text)).await {
                 (shown, message) = (count, Some(sent));
             }
         }

@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use super::split;
-use crate::message::{Button, Chat, ChatId, ChatKind, MessageId, Recipient, RichText};
-use crate::platform::{Pace, Platform, SendError};
+use crate::message::{Button, Chat, ChatId, ChatKind, MessageId, Recipient, RichText, SendKey, TextLimit};
+use crate::platform::{Editor, Pace, Platform, Revision, SendError};
 use crate::task::Limiter;
 
 /// A platform that asks for more than this is taken to mean this.
@@ -41,7 +41,21 @@ impl Channel {
     }
 
     pub fn parts(&self, text: &RichText) -> Vec<RichText> {
-        split(text, self.platform.limits().text)
+        let limit = self.platform.limits().text;
+        let mut room = limit.units;
+        // Markup and a platform's own way of counting take room too, and how much shows only once the text is cut.
+        loop {
+            let parts = split(text, TextLimit { units: room, ..limit });
+            let largest = parts.iter().map(|part| self.platform.size(part)).max().unwrap_or(0);
+            if largest <= limit.units || room == 1 {
+                return parts;
+            }
+            room = (room.saturating_mul(limit.units) / largest).min(room - room / 50 - 1).max(1);
+            if room < limit.units / 8 && !text.spans.is_empty() {
+                // A link's address may be longer than a whole message.
+                return self.parts(&RichText::plain(text.unstyled()));
+            }
+        }
     }
 
     /// The time between sends that a chat can keep up for ever.
@@ -74,33 +88,50 @@ impl Channel {
         self.held_until(chat).is_none() && self.limiters.as_ref().is_none_or(has_room)
     }
 
-    /// Puts text in the chat, in the place of `replaces` if that can still be edited.
+    /// Begins a draft, or brings it up to date.
+    pub async fn draft(
+        &self,
+        editor: &dyn Editor,
+        to: &Recipient,
+        shown: Option<&MessageId>,
+        text: &RichText,
+    ) -> Result<MessageId, SendError> {
+        let edited = self.edit(to, shown, text, Revision::Draft).await;
+        self.heeding(&to.chat, if let Some(edited) = edited { edited } else { editor.draft(to, text).await })
+    }
+
+    /// Puts text in the chat: with its buttons, or else in the place of `replaces` if that can still be edited.
     pub async fn put(
         &self,
         to: &Recipient,
         replaces: Option<&MessageId>,
         text: &RichText,
-    ) -> Result<MessageId, SendError> {
-        if let Some((editor, message)) = self.platform.editor().zip(replaces) {
-            match editor.edit(to, message, text).await {
-                Err(SendError::Permanent(_)) => {}
-                edited => return self.heeding(&to.chat, edited).map(|()| message.clone()),
-            }
-        }
-        self.heeding(&to.chat, self.platform.send(to, text).await)
+        buttons: &[Button],
+        key: SendKey,
+    ) -> Result<(), SendError> {
+        self.wait_for_turn(&to.chat).await;
+        let sent = match self.platform.buttons().filter(|_| !buttons.is_empty()) {
+            Some(capable) => capable.send_with(to, text, buttons, key).await,
+            None => match self.edit(to, replaces, text, Revision::Final).await {
+                Some(edited) => edited,
+                None => self.platform.send(to, text, key).await,
+            },
+        };
+        self.heeding(&to.chat, sent).map(drop)
     }
 
-    /// Without buttons this is `put`.
-    pub async fn put_with(
+    /// None where a new message has to be sent.
+    async fn edit(
         &self,
         to: &Recipient,
-        replaces: Option<&MessageId>,
+        message: Option<&MessageId>,
         text: &RichText,
-        buttons: &[Button],
-    ) -> Result<MessageId, SendError> {
-        match self.platform.buttons().filter(|_| !buttons.is_empty()) {
-            Some(capable) => self.heeding(&to.chat, capable.send_with(to, text, buttons).await),
-            None => self.put(to, replaces, text).await,
+        revision: Revision,
+    ) -> Option<Result<MessageId, SendError>> {
+        let (editor, message) = self.platform.editor().zip(message)?;
+        match editor.edit(to, message, text, revision).await {
+            Err(SendError::Permanent(_)) => None,
+            edited => Some(edited.map(|()| message.clone())),
         }
     }
 

@@ -13,12 +13,11 @@ use super::channel::Channel;
 use super::live::Live;
 use super::{Outbox, render};
 use crate::message::{InboxId, Language, MessageId, Progress, Recipient, Tokens, ToolCall, ToolResult};
-use crate::platform::Sight;
+use crate::platform::{Editor, Sight};
 use crate::store::Change;
 
 /// An answer that takes less than this needs no sign of life.
 const TYPING_AFTER: Duration = Duration::from_millis(250);
-const TYPING_EVERY: Duration = Duration::from_millis(4500);
 const FIRST_DRAFT_AFTER: Duration = Duration::from_secs(1);
 const CURSOR: &str = " …";
 
@@ -66,24 +65,26 @@ impl Draft<'_> {
     }
 
     async fn keep_typing(&self, channel: &Channel) {
-        while channel.platform.typist().is_some() {
+        while let Some(typist) = channel.platform.typist() {
             if self.waits.load(Ordering::Relaxed) == 0 {
                 channel.show_typing(&self.to).await;
             }
-            sleep(TYPING_EVERY).await;
+            sleep(typist.renew_after()).await;
         }
     }
 
     async fn keep_editing(&self, channel: &Channel) {
         let interval = channel.steady_interval(&self.to.chat).max(FIRST_DRAFT_AFTER);
         let (mut text, mut shown) = (self.text.subscribe(), String::new());
-        while channel.platform.editor().is_some() && text.wait_for(|text| !text.is_empty()).await.is_ok() {
+        while let Some(editor) = channel.platform.editor()
+            && text.wait_for(|text| !text.is_empty()).await.is_ok()
+        {
             sleep(if shown.is_empty() { FIRST_DRAFT_AFTER } else { interval }).await;
-            self.update(channel, &mut shown).await;
+            self.update(channel, editor, &mut shown).await;
         }
     }
 
-    async fn update(&self, channel: &Channel, shown: &mut String) {
+    async fn update(&self, channel: &Channel, editor: &dyn Editor, shown: &mut String) {
         let mut message = self.message.lock().await;
         let written = self.outbox.mask.apply(&self.text.borrow()).into_owned();
         if written.trim().is_empty() {
@@ -97,7 +98,7 @@ impl Draft<'_> {
         if first_part.text == *shown || must_wait || !channel.take_turn_now(&self.to.chat) {
             return;
         }
-        if let Ok(draft) = channel.put(&self.to, message.as_ref(), &first_part).await {
+        if let Ok(draft) = channel.draft(editor, &self.to, message.as_ref(), &first_part).await {
             *shown = first_part.text;
             if message.replace(draft.clone()).as_ref() != Some(&draft) {
                 let _ = self.outbox.store.apply(vec![Change::SetDraft { turn: self.turn, draft }]).await;

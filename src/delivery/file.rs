@@ -1,15 +1,18 @@
 //! Puts a spooled file in a chat, or else says there why it is missing.
 
 use super::channel::Channel;
-use crate::message::{OutgoingFile, Presentation, Problem, Recipient, RichText, Words, words};
+use crate::message::{OutgoingFile, Presentation, Problem, Recipient, RichText, SendKey, Words, words};
 use crate::platform::{SendError, Upload};
 use crate::store::Spool;
 
-pub async fn send(channel: &Channel, spool: &Spool, to: &Recipient, file: &OutgoingFile) -> Result<(), SendError> {
-    let say = async |words: Words| {
-        channel.wait_for_turn(&to.chat).await;
-        channel.put(to, None, &RichText::plain(words.say(file.language))).await.map(drop)
-    };
+pub async fn send(
+    channel: &Channel,
+    spool: &Spool,
+    to: &Recipient,
+    file: &OutgoingFile,
+    key: SendKey,
+) -> Result<(), SendError> {
+    let say = async |words: Words| channel.put(to, None, &RichText::plain(words.say(file.language)), &[], key).await;
     let Some(files) = channel.platform.files() else {
         return say(words::cannot_carry_files(&file.path)).await;
     };
@@ -18,7 +21,8 @@ pub async fn send(channel: &Channel, spool: &Spool, to: &Recipient, file: &Outgo
         let content = spooled(spool, file).await?;
         let upload = async |shown_as| {
             channel.wait_for_turn(&to.chat).await;
-            let upload = Upload { name: name.clone(), content: content.clone(), shown_as };
+            let upload =
+                Upload { name: name.clone(), content: content.clone(), shown_as, key: key.part(shown_as as usize) };
             channel.heeding(&to.chat, files.upload(to, upload).await)
         };
         match upload(file.shown_as).await {

@@ -1,6 +1,5 @@
 //! Feeds a platform's `Viewer`: a turn as it happens, and each message whole.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -79,12 +78,8 @@ pub async fn send(outbox: &Outbox, viewer: &dyn Viewer, parcel: &Parcel) -> Resu
         }
         Wording::File(sent) => {
             let content = file::spooled(&outbox.spool, sent).await?;
-            Some(Upload { name: sent.name(), content, shown_as: sent.shown_as })
+            Some(Upload { key: parcel.key, name: sent.name(), content, shown_as: sent.shown_as })
         }
     };
-    // A row's id is given out again once the row has gone.
-    let mut digest = DefaultHasher::new();
-    serde_json::to_string(&parcel.outgoing).unwrap_or_default().hash(&mut digest);
-    let key = format!("{}-{}-{:x}", parcel.queued_at.as_millisecond(), parcel.id, digest.finish());
-    viewer.show(Whole { key, outgoing, file }).await
+    viewer.show(Whole { key: parcel.key.to_string(), outgoing, file }).await
 }

@@ -13,8 +13,8 @@ use tokio_util::sync::CancellationToken;
 use super::channel::{Channel, LONGEST_HOLD};
 use super::{file, live, render};
 use crate::config::Mask;
-use crate::message::{Button, Chat, MessageId, PlatformName, Problem, Recipient, RichText, Verdict, Wording};
-use crate::platform::SendError;
+use crate::message::*;
+use crate::platform::{Kind, SendError};
 use crate::store::{self, Change, Parcel, Spool, Store};
 use crate::task::{Backoff, Drains, persist};
 
@@ -122,7 +122,9 @@ impl Outbox {
             let Some(channel) = self.channel(&chat) else { return };
             let (problem, pause) = match self.send(&channel, &parcel).await {
                 Ok(()) => {
-                    self.remove(&parcel, None).await;
+                    let late =
+                        || Verdict::new(Fate::Answered, "delivery", "the answer went with the chat's next reply");
+                    self.remove(&parcel, parcel.was_parked.then(late)).await;
                     backoff.reset();
                     continue;
                 }
@@ -139,6 +141,10 @@ impl Outbox {
                         Problem::new(cause, "lower sends_per_second"),
                         Some(wait.clamp(Duration::from_secs(1), LONGEST_HOLD)),
                     )
+                }
+                Err(SendError::WindowClosed(problem)) => {
+                    self.park(&parcel, problem).await;
+                    continue;
                 }
                 Err(SendError::Passing(problem)) => (problem, Some(backoff.pause())),
                 Err(SendError::Permanent(problem) | SendError::Markup(problem)) => (problem, None),
@@ -158,8 +164,15 @@ impl Outbox {
         }
     }
 
-    async fn remove(&self, parcel: &Parcel, failure: Option<Verdict>) {
-        persist(|| self.store.remove_parcel(parcel, failure.clone())).await;
+    async fn park(&self, parcel: &Parcel, Problem { cause, fix }: Problem) {
+        tracing::warn!(chat = %parcel.outgoing.to.chat.id, "a reply waits for the chat's next message: {cause}");
+        let verdict = |then: &str| Verdict::failed("delivery", Problem::new(format!("{cause}; {then}"), &fix));
+        let (waiting, dropped) = ("the answer goes with the chat's next reply", "too many later answers wait there");
+        persist(|| self.store.park(parcel, verdict(waiting), verdict(dropped))).await;
+    }
+
+    async fn remove(&self, parcel: &Parcel, verdict: Option<Verdict>) {
+        persist(|| self.store.remove_parcel(parcel, verdict.clone())).await;
         if let Wording::File(file) = &parcel.outgoing.wording {
             self.spool.remove(&file.spooled_as).await;
         }
@@ -173,16 +186,18 @@ impl Outbox {
         let mut text = match &outgoing.wording {
             Wording::Markdown(text) => render(&self.mask.apply(text)),
             Wording::Plain(text) => RichText::plain(self.mask.apply(text)),
-            Wording::File(file) => return Box::pin(file::send(channel, &self.spool, &outgoing.to, file)).await,
-        };
-        match channel.platform.buttons() {
-            Some(buttons) => {
-                if let Some(message) = &outgoing.dismisses {
-                    // Buttons that stay behind do no harm.
-                    let _ = buttons.dismiss(&outgoing.to, message).await;
-                }
+            Wording::File(file) => {
+                return Box::pin(file::send(channel, &self.spool, &outgoing.to, file, parcel.key)).await;
             }
-            None => text.text.extend(outgoing.buttons.iter().map(in_words)),
+        };
+        let (capable, mut buttons) = (channel.platform.buttons(), outgoing.buttons.as_slice());
+        if let Some((capable, message)) = capable.zip(outgoing.dismisses.as_ref()) {
+            // Buttons that stay behind do no harm.
+            let _ = capable.dismiss(&outgoing.to, message).await;
+        }
+        if !buttons.is_empty() && capable.is_none_or(|capable| !capable.can_show(&text, buttons)) {
+            let mark = Kind::command_mark_on(&outgoing.to.chat.platform);
+            text.text.extend(std::mem::take(&mut buttons).iter().map(|button| in_words(button, mark)));
         }
         let parts = channel.parts(&text);
         let following = Recipient { reply_to: None, ..outgoing.to.clone() };
@@ -190,7 +205,8 @@ impl Outbox {
             let (to, replaces) =
                 if sent == 1 { (&outgoing.to, outgoing.replaces.as_ref()) } else { (&following, None) };
             let is_last = sent as usize == parts.len();
-            send_part(channel, to, replaces, part, if is_last { &outgoing.buttons } else { &[] }).await?;
+            send_part(channel, to, replaces, part, if is_last { buttons } else { &[] }, parcel.key.part(sent as usize))
+                .await?;
             if !is_last {
                 persist(|| self.store.record_parts_sent(parcel.id, sent)).await;
             }
@@ -205,24 +221,25 @@ async fn send_part(
     mut replaces: Option<&MessageId>,
     part: &RichText,
     buttons: &[Button],
+    key: SendKey,
 ) -> Result<(), SendError> {
-    channel.wait_for_turn(&to.chat).await;
-    match channel.put_with(to, replaces, part, buttons).await {
+    match channel.put(to, replaces, part, buttons, key).await {
         Err(SendError::Markup(_)) if !part.spans.is_empty() => {
             // Spelling out the links may take it past the limit.
-            let mut pieces = channel.parts(&RichText::plain(part.unstyled())).into_iter().peekable();
-            while let Some(piece) = pieces.next() {
-                channel.wait_for_turn(&to.chat).await;
-                channel
-                    .put_with(to, replaces.take(), &piece, if pieces.peek().is_none() { buttons } else { &[] })
-                    .await?;
+            let pieces = channel.parts(&RichText::plain(part.unstyled()));
+            for (number, piece) in (1..).zip(&pieces) {
+                let buttons = if number == pieces.len() { buttons } else { &[] };
+                channel.put(to, replaces.take(), piece, buttons, key.part(number)).await?;
             }
             Ok(())
         }
-        sent => sent.map(drop),
+        sent => sent,
     }
 }
 
-fn in_words(Button { label, command }: &Button) -> String {
-    command.as_ref().map_or_else(|| format!("\n• {label}"), |command| format!("\n{label}: {command}"))
+fn in_words(Button { label, command }: &Button, mark: char) -> String {
+    match command {
+        Some(command) => format!("\n{label}: {mark}{}", command.trim_start_matches('/')),
+        None => format!("\n• {label}"),
+    }
 }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use axum::body::Bytes;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{HeaderMap, Request, StatusCode};
+use axum::response::Response;
 
 use crate::config::Profile;
 use crate::conversation::Owners;
@@ -27,6 +28,14 @@ pub trait Profiles: Send + Sync {
     async fn running(&self, name: &ProfileName) -> Result<Running, String>;
 
     async fn webhook(&self, profile: ProfileName, name: String, headers: HeaderMap, body: Bytes) -> Answer;
+
+    /// None if that profile has no adapter that takes such events.
+    async fn platform_event(
+        self: Arc<Self>,
+        profile: ProfileName,
+        platform: PlatformName,
+        request: Request<Bytes>,
+    ) -> Option<Response>;
 }
 
 pub enum Standing {

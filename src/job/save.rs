@@ -6,7 +6,7 @@ use super::{JobError, Jobs, schedule, wording};
 use crate::config::{IfMissed, JobDraft};
 use crate::message::text::{code, one_line};
 use crate::message::*;
-use crate::platform::{KINDS, terminal};
+use crate::platform::{Kind, terminal};
 
 const LONGEST_NAME: usize = 40;
 const LONGEST_TEXT: usize = 20_000;
@@ -27,8 +27,7 @@ pub struct Author {
 
 impl Author {
     pub fn in_chat(caller: &Caller, origin: &Inbound) -> Self {
-        let place = (origin.chat.platform.as_str() != terminal::NAME)
-            .then(|| Recipient { reply_to: None, ..origin.recipient() });
+        let place = (origin.chat.platform.as_str() != terminal::NAME).then(|| origin.recipient().place());
         Self { caller: caller.clone(), sender: origin.sender.clone(), place, is_operator: false }
     }
 
@@ -205,18 +204,17 @@ impl Jobs {
     }
 
     pub(super) fn place_by_form(&self, written: &str) -> Result<Recipient, JobError> {
-        let mut parts = written.trim().splitn(3, ':');
-        let (platform, id) =
-            (PlatformName::new(parts.next().unwrap_or_default().to_lowercase()), parts.next().unwrap_or_default());
-        let adapter = KINDS.iter().find(|kind| kind.name == platform.as_str() && self.platforms.contains(&platform));
-        let fits = |kind: &ChatKind| adapter.is_some_and(|adapter| (adapter.check_id)(id, *kind).is_ok());
-        let kind =
-            [ChatKind::Private, ChatKind::Group].into_iter().find(fits).ok_or_else(|| words::not_a_chat(written))?;
-        Ok(Recipient {
-            chat: Chat { platform, id: ChatId::new(id), kind },
-            thread: parts.next().map(ThreadId::new),
-            reply_to: None,
-        })
+        let unknown = || words::not_a_chat(written);
+        let (name, place) = written.trim().split_once(':').ok_or_else(unknown)?;
+        let adapter = Kind::named(name).ok_or_else(unknown)?;
+        let platform = PlatformName::new(adapter.name);
+        let (id, thread) =
+            adapter.place(place).ok().filter(|_| self.platforms.contains(&platform)).ok_or_else(unknown)?;
+        // Where people's and groups' ids look alike, a wrong guess of a group shows nobody a person's notes.
+        let is_group = (adapter.check_id)(id.as_str(), ChatKind::Group).is_ok()
+            && !self.owners.includes(&PersonId::on(&platform, &UserId::new(&id)));
+        let kind = if is_group { ChatKind::Group } else { ChatKind::Private };
+        Ok(Recipient { chat: Chat { platform, id, kind }, thread, reply_to: None, context: None })
     }
 
     pub async fn owners_chat(&self, owner: &PersonId) -> Result<Recipient, JobError> {

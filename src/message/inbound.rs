@@ -16,6 +16,8 @@ pub struct Inbound {
     pub id: MessageId,
     pub sender: Sender,
     pub sent_at: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub context: Option<super::ReplyContext>,
     pub body: Body,
 }
 
@@ -74,6 +76,15 @@ pub enum Body {
     },
     /// Not a message, or not one that the adapter can read; says what it was.
     Unreadable(String),
+    /// A message that is encrypted for others than the bot.
+    Encrypted(super::Problem),
+    /// A message that may not be from whom it names.
+    Unverified(super::Problem),
+    /// The platform took a send, and now says that it did not arrive.
+    Undelivered {
+        answers: Option<InboxId>,
+        problem: super::Problem,
+    },
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -81,10 +92,7 @@ pub struct Content {
     pub text: String,
     pub addressee: Addressee,
     pub quote: Option<Quote>,
-    /// Rows from before attachments were opened hold bare names under `attachments`.
-    #[serde(default, rename = "attached")]
     pub attachments: Vec<Attachment>,
-    #[serde(default)]
     pub quoted_attachments: Vec<Attachment>,
     /// Shared by the messages that were sent as one album.
     pub album: Option<String>,
@@ -125,6 +133,7 @@ impl Received {
             Body::Message(content) => Some(content),
             Body::Edit { .. } | Body::Recall { .. } | Body::Erased | Body::Run(_) => None,
             Body::Joined | Body::Misrouted { .. } | Body::ChatMoved { .. } | Body::Unreadable(_) => None,
+            Body::Encrypted(_) | Body::Unverified(_) | Body::Undelivered { .. } => None,
         }
     }
 
@@ -148,7 +157,17 @@ impl Inbound {
     /// Where its answer goes. In a group the answer is a reply, so that everyone sees what it answers.
     pub fn recipient(&self) -> Recipient {
         let reply_to = (self.chat.kind == ChatKind::Group && !self.id.as_str().is_empty()).then(|| self.id.clone());
-        Recipient { chat: self.chat.clone(), thread: self.thread.clone(), reply_to }
+        Recipient { chat: self.chat.clone(), thread: self.thread.clone(), reply_to, context: self.context.clone() }
+    }
+
+    /// For a platform on which commands begin with another `mark`.
+    pub fn spell_command_with_slash(&mut self, mark: char) {
+        let (Body::Message(content) | Body::Edit { content, .. }) = &mut self.body else { return };
+        let command =
+            content.text.strip_prefix(mark).filter(|name| name.starts_with(|c: char| c.is_ascii_alphabetic()));
+        if let Some(command) = command {
+            content.text = format!("/{command}");
+        }
     }
 
     pub fn run(&self) -> Option<&super::Run> {

@@ -108,6 +108,7 @@ impl Run {
             id: MessageId::default(),
             sender: sender.clone(),
             sent_at: self.due,
+            context: None,
             body: Body::Run(Box::new(self)),
         }
     }

@@ -1,5 +1,8 @@
 //! What leaves for a platform.
 
+use std::fmt;
+
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Chat, InboxId, Language, MessageId, OutgoingFile, ThreadId, Words};
@@ -9,6 +12,58 @@ pub struct Recipient {
     pub chat: Chat,
     pub thread: Option<ThreadId>,
     pub reply_to: Option<MessageId>,
+    /// Of the message that is being answered. Delivery fills a missing one in from the chat's latest message.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub context: Option<ReplyContext>,
+}
+
+/// What an adapter needs to answer a message, such as a channel or a reply token and when it expires. Only that
+/// adapter reads it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ReplyContext(serde_json::Value);
+
+impl ReplyContext {
+    pub fn of(context: impl Serialize) -> Option<Self> {
+        serde_json::to_value(context).ok().map(Self)
+    }
+}
+
+impl Recipient {
+    pub fn context<T: DeserializeOwned>(&self) -> Option<T> {
+        T::deserialize(&self.context.as_ref()?.0).ok()
+    }
+
+    /// For writing there later, unasked.
+    pub fn place(self) -> Self {
+        Self { reply_to: None, context: None, ..self }
+    }
+}
+
+/// The same for every attempt at one send, also across restarts, and for no other send. It shows as 16 hex digits.
+#[derive(Clone, Copy, Debug)]
+pub struct SendKey {
+    pub number: u64,
+    /// For a platform that tells of a failure only later, in a `Body::Undelivered`.
+    pub answers: Option<InboxId>,
+}
+
+impl SendKey {
+    /// For a send that is not tried again.
+    pub fn random() -> Self {
+        Self { number: fastrand::u64(..), answers: None }
+    }
+
+    /// One of several sends that are made for this one.
+    pub fn part(self, index: usize) -> Self {
+        // Any odd multiplier keeps keys distinct, and this one spreads them over the low bits too.
+        Self { number: self.number.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(index as u64), ..self }
+    }
+}
+
+impl fmt::Display for SendKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", self.number)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

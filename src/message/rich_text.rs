@@ -29,7 +29,7 @@ pub enum Style {
 /// What one message can hold.
 #[derive(Clone, Copy, Debug)]
 pub struct TextLimit {
-    /// In UTF-16.
+    /// In UTF-16, unless the platform counts otherwise.
     pub units: usize,
     pub styles: usize,
 }

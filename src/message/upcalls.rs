@@ -14,7 +14,16 @@ pub trait Inbox: Send + Sync {
 
     /// Says that the link works.
     async fn connected(&self, identity: &Identity);
+
+    /// All that `advance` has stored for this account, or the thousand most recent.
+    async fn cursors(&self, account: &AccountId) -> Result<Cursors, Problem>;
+
+    /// Records how far the adapter has got. Called after `accept`, it can only fall behind, and repeats are dropped.
+    async fn advance(&self, account: &AccountId, cursors: Cursors) -> Result<(), Problem>;
 }
+
+/// An adapter's own names and values.
+pub type Cursors = std::collections::HashMap<String, String>;
 
 /// What lower modules need to know of the owners.
 #[async_trait]
@@ -30,10 +39,12 @@ pub trait OwnerContact: Send + Sync {
     async fn language_of(&self, person: &PersonId) -> Language;
 
     fn first_audience(&self) -> Audience;
+
+    fn includes(&self, person: &PersonId) -> bool;
 }
 
 /// Who a bot is on its platform.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Identity {
     pub account: AccountId,
     pub handle: String,
@@ -41,12 +52,16 @@ pub struct Identity {
     pub start_link: Option<String>,
     /// A setting on the platform's side that keeps group talk from the bot.
     pub deaf_in_groups: Option<Problem>,
+    /// The scopes, intents and permissions that the bot lacks.
+    pub faults: Vec<Problem>,
+    /// A link that adds the bot to a server or a team.
+    pub invite: Option<String>,
 }
 
 impl Identity {
     /// For a platform inside this process.
     pub fn internal(name: &str) -> Self {
-        Self { account: AccountId::new(name), handle: name.into(), start_link: None, deaf_in_groups: None }
+        Self { account: AccountId::new(name), handle: name.into(), ..Self::default() }
     }
 }
 

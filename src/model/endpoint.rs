@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 use std::time::Duration;
 
-use url::{Host, Url};
+use url::Url;
 
 use super::Vendor;
 use super::catalogue::Facts;
@@ -72,12 +72,7 @@ impl Endpoint {
     }
 
     pub fn is_on_this_machine(&self) -> bool {
-        match self.base_url.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            Some(Host::Domain(name)) => name == "localhost",
-            None => false,
-        }
+        crate::config::net::is_on_this_machine(&self.base_url)
     }
 
     /// How long a reply may be silent. A local model can take many minutes over a new prompt.

@@ -1,13 +1,12 @@
 //! One request to one model with one key, over HTTP. What is common to all wire formats happens here.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
 use parking_lot::Mutex;
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::header::{CONTENT_TYPE, HeaderValue};
 use reqwest::{Client, Response};
 use secrecy::ExposeSecret;
 use serde_json::Value;
@@ -17,6 +16,7 @@ use tokio::time::{Instant, timeout};
 use super::format::{self, Call, Decoder};
 use super::keys::{Key, KeyPool};
 use super::{Completion, Endpoint, Failure, Message, ModelError, Request, Window, probe, tailor};
+use crate::config::net::{self, Protocol, retry_after};
 use crate::config::{Secrets, ToolStyle, root_cause};
 use crate::message::{Problem, Progress, Unwatched};
 
@@ -41,7 +41,7 @@ pub struct Provider {
 
 impl Provider {
     pub fn new(endpoint: Endpoint, secrets: &Secrets) -> Result<Self, Problem> {
-        let client = client_for(&endpoint)?;
+        let client = net::client(&endpoint.base_url, Protocol::Any)?;
         let tools_in_prompt = AtomicBool::new(endpoint.settings.tools == Some(ToolStyle::Prompt));
         Ok(Self { keys: KeyPool::of(&endpoint, secrets), endpoint, client, tools_in_prompt, probed: Mutex::default() })
     }
@@ -255,24 +255,6 @@ impl Provider {
     }
 }
 
-/// Profiles share these, since each would hold its own copy of the certificates. They hold no key.
-fn client_for(endpoint: &Endpoint) -> Result<Client, Problem> {
-    static CLIENTS: [OnceLock<Result<Client, Problem>>; 3] = [const { OnceLock::new() }; 3];
-    let is_local = endpoint.is_on_this_machine();
-    let is_plain = is_local && endpoint.base_url.scheme() == "http";
-    let build = || {
-        #[expect(deprecated, reason = "teloxide brings ring, and with a second provider rustls cannot choose")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        // A redirect would carry the key's header to wherever it points.
-        let client =
-            Client::builder().connect_timeout(Duration::from_secs(10)).redirect(reqwest::redirect::Policy::none());
-        let client = if is_local { client.no_proxy() } else { client };
-        let client = if is_plain { client.tls_certs_only([]) } else { client };
-        client.build().map_err(|error| Problem::new(root_cause(&error), "install the system's CA certificates"))
-    };
-    CLIENTS[usize::from(is_local) + usize::from(is_plain)].get_or_init(build).clone()
-}
-
 fn capped(response: Response, cap: usize) -> impl Stream<Item = std::io::Result<Bytes>> {
     let mut total = 0;
     response.bytes_stream().map(move |chunk| {
@@ -280,18 +262,4 @@ fn capped(response: Response, cap: usize) -> impl Stream<Item = std::io::Result<
         total += chunk.len();
         if total > cap { Err(std::io::Error::other("the reply is too large")) } else { Ok(chunk) }
     })
-}
-
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let text = |name| headers.get(name)?.to_str().ok();
-    let number = |name, unit: f64| Duration::try_from_secs_f64(text(name)?.parse::<f64>().ok()? * unit).ok();
-    let date = || {
-        jiff::fmt::rfc2822::parse(text("retry-after")?)
-            .ok()?
-            .timestamp()
-            .duration_since(jiff::Timestamp::now())
-            .try_into()
-            .ok()
-    };
-    number("retry-after-ms", 0.001).or_else(|| number("retry-after", 1.0)).or_else(date)
 }

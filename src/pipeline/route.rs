@@ -41,6 +41,11 @@ impl Stage for Route {
                 ending
             }));
         }
+        if let Body::Encrypted(problem) = &message.inbound.body {
+            let outgoing = message.reply(words::ENCRYPTED.say(caller.language));
+            let once = Change::SayOnce { subject: format!("encrypted:{}:{}", chat.platform, chat.id), outgoing };
+            return Ok(Flow::End(Ending::from(Verdict::failed("decode", problem.clone())).with(once)));
+        }
         if matches!(message.inbound.body, Body::Joined) {
             return Ok(Verdict::new(Fate::Observed, "route", "the bot was added to the group").into());
         }

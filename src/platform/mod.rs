@@ -1,47 +1,53 @@
 //! Chat platforms. Invariant: an adapter translates and holds no policy, and its wire types stay private to it.
+//!
+//! A private chat goes by the id of the person in it. What else an adapter needs to write there, it keeps in the
+//! message's `ReplyContext`.
 
+mod error;
+mod kind;
+mod kinds;
+pub mod kit;
+mod limits;
 pub mod sibling;
 pub mod telegram;
+
 pub mod terminal;
 mod viewer;
 pub mod web;
 
 use std::convert::Infallible;
-use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use axum::http::Request;
+use axum::response::Response;
 use bytes::Bytes;
-use governor::Quota;
 
+pub use error::{DownloadError, Fault, LinkError, SendError};
+pub use kind::{Credential, Kind};
+pub use kinds::KINDS;
+pub use limits::{Limits, Pace, Rates};
 pub use viewer::{Sight, Viewer, Whole};
 
-use crate::config::{Keys, Profile, SetupError};
-use crate::message::{
-    Button, ChatId, ChatKind, Identity, Inbox, MenuEntry, MessageId, Presentation, Problem, Recipient, RemoteFile,
-    RichText, TextLimit,
-};
-
-pub const KINDS: &[Kind] = &[telegram::KIND];
-
-/// What talaria knows of a platform before it connects.
-pub struct Kind {
-    pub name: &'static str,
-    /// Having this secret turns the platform on, as having a config section does.
-    pub secret: &'static str,
-    /// The keys of its config section, beside those of the access policy.
-    pub keys: fn() -> Keys,
-    /// Says what is wrong with the id of a person or of a group in the config.
-    pub check_id: fn(&str, ChatKind) -> Result<(), &'static str>,
-    pub build: fn(&Profile) -> Result<Arc<dyn Platform>, SetupError>,
-}
+use crate::message::text::utf16_len;
+use crate::message::*;
 
 #[async_trait]
 pub trait Platform: Send + Sync {
     fn limits(&self) -> Limits;
 
+    /// How much of the limit `text` takes up, as this platform counts and with its markup.
+    fn size(&self, text: &RichText) -> usize {
+        utf16_len(&text.text)
+    }
+
     /// Tries the credentials.
     async fn identify(&self) -> Result<Identity, LinkError>;
+
+    /// Whether `identify` would throw out a daemon that is listening.
+    fn has_one_login(&self) -> bool {
+        false
+    }
 
     /// Looks for something else that takes this account's messages. It is asked only while no daemon is listening.
     async fn competitor(&self) -> Option<Problem> {
@@ -52,7 +58,7 @@ pub trait Platform: Send + Sync {
     async fn listen(&self, inbox: &dyn Inbox, menu: &[MenuEntry]) -> Result<Infallible, LinkError>;
 
     /// `text` is within the limit.
-    async fn send(&self, to: &Recipient, text: &RichText) -> Result<MessageId, SendError>;
+    async fn send(&self, to: &Recipient, text: &RichText, key: SendKey) -> Result<MessageId, SendError>;
 
     fn editor(&self) -> Option<&dyn Editor> {
         None
@@ -74,6 +80,10 @@ pub trait Platform: Send + Sync {
         None
     }
 
+    fn receiver(&self) -> Option<&dyn Receiver> {
+        None
+    }
+
     /// Whether this process is the one to answer in `chat`.
     fn serves(&self, _chat: &ChatId) -> bool {
         true
@@ -82,12 +92,44 @@ pub trait Platform: Send + Sync {
 
 #[async_trait]
 pub trait Editor: Send + Sync {
-    async fn edit(&self, to: &Recipient, message: &MessageId, text: &RichText) -> Result<(), SendError>;
+    /// Sends a message that is going to be edited.
+    async fn draft(&self, to: &Recipient, text: &RichText) -> Result<MessageId, SendError>;
+
+    /// After `Permanent`, the text is sent as a new message.
+    async fn edit(
+        &self,
+        to: &Recipient,
+        message: &MessageId,
+        text: &RichText,
+        revision: Revision,
+    ) -> Result<(), SendError>;
+
+    /// Whether a draft can stay one for good, as the report of a turn's tool calls does.
+    fn keeps_drafts(&self) -> bool {
+        true
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Revision {
+    Draft,
+    Final,
 }
 
 #[async_trait]
 pub trait Buttons: Send + Sync {
-    async fn send_with(&self, to: &Recipient, text: &RichText, buttons: &[Button]) -> Result<MessageId, SendError>;
+    /// If not, the buttons are spelt out in the text.
+    fn can_show(&self, _text: &RichText, _buttons: &[Button]) -> bool {
+        true
+    }
+
+    async fn send_with(
+        &self,
+        to: &Recipient,
+        text: &RichText,
+        buttons: &[Button],
+        key: SendKey,
+    ) -> Result<MessageId, SendError>;
 
     async fn dismiss(&self, to: &Recipient, message: &MessageId) -> Result<(), SendError>;
 }
@@ -104,63 +146,22 @@ pub struct Upload {
     pub name: String,
     pub content: Bytes,
     pub shown_as: Presentation,
+    pub key: SendKey,
 }
 
 #[async_trait]
 pub trait Typist: Send + Sync {
-    /// Shows that the bot is typing, for about five seconds.
+    /// Shows that the bot is typing.
     async fn typing(&self, to: &Recipient) -> Result<(), SendError>;
-}
 
-#[derive(Clone, Copy)]
-pub struct Limits {
-    pub text: TextLimit,
-    pub pace: Option<Pace>,
-}
-
-impl Limits {
-    pub const NONE: Self = Self { text: TextLimit { units: usize::MAX, styles: usize::MAX }, pace: None };
-}
-
-#[derive(Clone, Copy)]
-pub struct Pace {
-    pub overall: Quota,
-    pub private_chat: Quota,
-    pub group: Quota,
-}
-
-#[derive(Debug)]
-pub enum LinkError {
-    /// Only the owner can mend it, so trying again is pointless.
-    Fatal(Problem),
-    Passing {
-        problem: Problem,
-        wait: Option<Duration>,
-    },
-}
-
-impl LinkError {
-    pub fn into_problem(self) -> Problem {
-        match self {
-            Self::Fatal(problem) | Self::Passing { problem, .. } => problem,
-        }
+    fn renew_after(&self) -> Duration {
+        Duration::from_millis(4500)
     }
 }
 
-#[derive(Debug)]
-pub enum DownloadError {
-    /// Holds the limit in bytes, which may be the platform's own.
-    TooLarge(u64),
-    Passing(Problem),
-    Permanent(Problem),
-}
-
-#[derive(Debug)]
-pub enum SendError {
-    RetryAfter(Duration),
-    Moved(ChatId),
-    /// The formatting was refused; the bare text may pass.
-    Markup(Problem),
-    Passing(Problem),
-    Permanent(Problem),
+/// For a platform that posts its events to `/platforms/NAME`, or to `/platforms/PROFILE/NAME`.
+#[async_trait]
+pub trait Receiver: Send + Sync {
+    /// Anyone can make the request, so the adapter checks its signature.
+    async fn receive(&self, inbox: &dyn Inbox, request: Request<Bytes>) -> Response;
 }

@@ -27,6 +27,7 @@ pub fn task(from: &ProfileName, audience: u64, text: String) -> Inbound {
         key,
         sender: Sender { id: UserId::new(from), name: from.to_string(), kind: SenderKind::Profile, language: None },
         sent_at: jiff::Timestamp::now(),
+        context: None,
         body: Body::Message(Content { text, addressee: Addressee::ThisBot, ..Content::default() }),
     }
 }
@@ -66,7 +67,7 @@ impl Platform for Siblings {
         std::future::pending().await
     }
 
-    async fn send(&self, to: &Recipient, text: &RichText) -> Result<MessageId, SendError> {
+    async fn send(&self, to: &Recipient, text: &RichText, _: SendKey) -> Result<MessageId, SendError> {
         let answers = self.0.lock().get(&to.thread).and_then(Weak::upgrade);
         let gone = || {
             SendError::Permanent(Problem::new(

@@ -28,6 +28,7 @@ impl Terminal {
             thread: None,
             sender: Sender { id: UserId::new(SENDER), name: String::new(), kind: SenderKind::Local, language: None },
             sent_at: Timestamp::now(),
+            context: None,
             body: Body::Message(Content { text, ..Content::default() }),
         }
     }
@@ -48,7 +49,7 @@ impl Platform for Terminal {
         std::future::pending().await
     }
 
-    async fn send(&self, _: &Recipient, text: &RichText) -> Result<MessageId, SendError> {
+    async fn send(&self, _: &Recipient, text: &RichText, _: SendKey) -> Result<MessageId, SendError> {
         // A model's escape sequences must not drive the terminal.
         let text = text.unstyled().replace(|c: char| c.is_control() && c != '\n' && c != '\t', "") + "\n";
         let mut stdout = tokio::io::stdout();

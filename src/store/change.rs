@@ -19,6 +19,11 @@ pub enum Change {
         message: InboxId,
         verdict: Verdict,
     },
+    /// An answer that was taken for sent did not arrive.
+    Undeliver {
+        turn: InboxId,
+        verdict: Verdict,
+    },
     Enqueue {
         message: InboxId,
         lane: LaneId,
@@ -290,6 +295,7 @@ impl Change {
     fn write(&self, sql: &Sql) -> Result<()> {
         match self {
             Self::Settle { message, verdict } => inbox::settle(sql, *message, verdict),
+            Self::Undeliver { turn, verdict } => inbox::revise(sql, *turn, Fate::Answered, verdict),
             Self::Enqueue { message, lane, audience, at } => lanes::enqueue(sql, *message, lane, audience, at),
             Self::Choose { lane, choice } => lanes::choose(sql, lane, choice),
             Self::Inject { lane, inbound } => inbox::insert(sql, &AccountId::default(), inbound, Some(lane)).map(|_| 1),

@@ -4,7 +4,7 @@ use rusqlite::{Row, params};
 
 use super::sql::{Json, Sql, json};
 use super::{Result, Store, now};
-use crate::message::{AccountId, Inbound, InboxId, LaneId, MessageId, Received, Verdict};
+use crate::message::{AccountId, Fate, Inbound, InboxId, LaneId, MessageId, Received, Verdict};
 
 impl Store {
     /// Stores events, and returns those that it had not seen before.
@@ -69,12 +69,13 @@ pub fn settle(sql: &Sql, message: InboxId, verdict: &Verdict) -> Result<usize> {
     )
 }
 
-/// Only an answer that did not arrive changes a fate. A refusal stays one, whether or not its notice got through.
-pub fn mark_undelivered(sql: &Sql, turn: InboxId, verdict: &Verdict) -> Result<usize> {
+/// Only what becomes of an answer changes a fate. A refusal stays one, and a failure of the turn itself stays one,
+/// whether or not its notice got through.
+pub fn revise(sql: &Sql, turn: InboxId, so_far: Fate, verdict: &Verdict) -> Result<usize> {
     sql.run(
         "UPDATE inbox SET fate = $2, stage = $3, reason = $4, fix = $5
-         WHERE id >= $1 AND (id = $1 OR turn = $1) AND fate = 'answered'",
-        params![turn, verdict.fate, verdict.stage, verdict.reason, verdict.fix],
+         WHERE id >= $1 AND (id = $1 OR turn = $1) AND fate = $6 AND (fate = 'answered' OR stage = 'delivery')",
+        params![turn, verdict.fate, verdict.stage, verdict.reason, verdict.fix, so_far],
     )
 }
 

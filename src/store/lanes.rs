@@ -97,7 +97,7 @@ impl Store {
             (SELECT platform || ':' || first_id || substr($1, length(platform || ':' || chat) + 1) FROM moved_chats
              WHERE substr($1 || ':', 1, length(platform || chat) + 2) = platform || ':' || chat || ':')";
         let written = written.to_owned();
-        self.read(move |sql| sql.first(select, params![written], |row| json(row, 0))).await
+        self.read(move |sql| sql.first(select, params![written], |row| json(row, 0).map(Recipient::place))).await
     }
 
     pub async fn recent_places(&self, count: u32) -> Result<Vec<Recipient>> {
@@ -111,7 +111,7 @@ impl Store {
         let person = person.clone();
         let select = "SELECT recipient FROM lanes WHERE last_sender = $1 AND audience LIKE 'person:%'
                       ORDER BY COALESCE(conversation, 0) DESC LIMIT 1";
-        self.read(move |sql| sql.first(select, params![person], |row| json(row, 0))).await
+        self.read(move |sql| sql.first(select, params![person], |row| json(row, 0).map(Recipient::place))).await
     }
 
     pub async fn waiting_lanes(&self) -> Result<Vec<(LaneId, Chat)>> {

@@ -8,6 +8,7 @@ mod calls;
 mod change;
 mod chats;
 mod conversations;
+mod cursors;
 mod erasure;
 mod health;
 mod history;

@@ -5,7 +5,11 @@ use rusqlite::{Row, params};
 
 use super::sql::{Json, Sql, json, time};
 use super::{Result, Store, inbox, now};
-use crate::message::{Chat, ChatId, Outgoing, Verdict};
+use crate::message::{Chat, ChatId, Fate, LaneId, Outgoing, Recipient, SendKey, Verdict};
+
+/// A chat that stays silent for months is not sent all that came up meanwhile.
+const MOST_PARKED: u32 = 10;
+const COLUMNS: &str = "id, body, chat, queued_at, parts_sent, not_before, send_key, context";
 
 #[derive(Clone, Debug)]
 pub struct Parcel {
@@ -14,26 +18,53 @@ pub struct Parcel {
     pub queued_at: Timestamp,
     pub parts_sent: u32,
     pub not_before: Timestamp,
+    pub key: SendKey,
+    pub was_parked: bool,
 }
 
 impl Store {
     pub async fn next_parcel(&self, chat: &Chat) -> Result<Option<Parcel>> {
         let chat = chat.clone();
+        let select = format!(
+            "SELECT {COLUMNS} FROM outbox WHERE platform = $1 AND chat = $2 AND is_parked = 0 ORDER BY id LIMIT 1"
+        );
         self.read(move |sql| {
-            sql.first(
-                "SELECT id, body, chat, queued_at, parts_sent, not_before FROM outbox
-                 WHERE platform = $1 AND chat = $2 ORDER BY id LIMIT 1",
-                params![chat.platform, chat.id],
-                parcel,
-            )
+            let mut next = sql.first(&select, params![chat.platform, chat.id], parcel)?;
+            if let Some(to) = next.as_mut().map(|parcel| &mut parcel.outgoing.to).filter(|to| to.context.is_none()) {
+                let lane = LaneId::at(&chat.platform, &chat.id, to.thread.as_ref());
+                let latest =
+                    sql.first("SELECT recipient FROM lanes WHERE id = $1", params![lane], |row| json(row, 0))?;
+                to.context = latest.and_then(|latest: Recipient| latest.context);
+            }
+            Ok(next)
         })
         .await
     }
 
     pub async fn waiting_chats(&self) -> Result<Vec<Chat>> {
-        let select = "SELECT id, body, chat, queued_at, parts_sent, not_before FROM outbox
-                      WHERE id IN (SELECT MIN(id) FROM outbox GROUP BY platform, chat)";
-        self.read(|sql| sql.all(select, &[], |row| Ok(parcel(row)?.outgoing.to.chat))).await
+        let select = format!(
+            "SELECT {COLUMNS} FROM outbox WHERE id IN (SELECT MIN(id) FROM outbox WHERE is_parked = 0 GROUP BY platform, chat)"
+        );
+        self.read(move |sql| sql.all(&select, &[], |row| Ok(parcel(row)?.outgoing.to.chat))).await
+    }
+
+    /// Sets a parcel aside until the chat's next reply. Until it is sent, its message has the fate `waiting`.
+    pub async fn park(&self, parcel: &Parcel, waiting: Verdict, dropped: Verdict) -> Result<()> {
+        let (id, answers, chat) = (parcel.id, parcel.outgoing.answers, parcel.outgoing.to.chat.clone());
+        self.write(move |sql| {
+            sql.run("UPDATE outbox SET is_parked = 1, last_error = NULL WHERE id = $1", params![id])?;
+            answers.map(|answers| inbox::revise(sql, answers, Fate::Answered, &waiting)).transpose()?;
+            let oldest = "DELETE FROM outbox WHERE platform = $1 AND chat = $2 AND is_parked = 1 AND id NOT IN
+                (SELECT id FROM outbox WHERE platform = $1 AND chat = $2 AND is_parked = 1 ORDER BY id DESC LIMIT $3)
+                RETURNING answers";
+            let given_up: Vec<Option<_>> =
+                sql.all(oldest, params![chat.platform, chat.id, MOST_PARKED], |row| row.get(0))?;
+            given_up
+                .into_iter()
+                .flatten()
+                .try_for_each(|turn| inbox::revise(sql, turn, Fate::Failed, &dropped).map(drop))
+        })
+        .await
     }
 
     pub async fn record_parts_sent(&self, parcel: i64, parts: u32) -> Result<usize> {
@@ -46,12 +77,13 @@ impl Store {
         self.write(move |sql| sql.run(update, params![parcel, until.as_millisecond(), why])).await
     }
 
-    /// Removes a parcel that is sent or, with a verdict for the message that it answers, given up on.
-    pub async fn remove_parcel(&self, parcel: &Parcel, failure: Option<Verdict>) -> Result<usize> {
+    /// Removes a parcel that is sent or given up on, with any new verdict for the message that it answers.
+    pub async fn remove_parcel(&self, parcel: &Parcel, verdict: Option<Verdict>) -> Result<usize> {
         let (id, answers) = (parcel.id, parcel.outgoing.answers);
+        let fate_so_far = if parcel.was_parked { Fate::Failed } else { Fate::Answered };
         self.write(move |sql| {
-            if let Some((answers, verdict)) = answers.zip(failure) {
-                inbox::mark_undelivered(sql, answers, &verdict)?;
+            if let Some((answers, verdict)) = answers.zip(verdict) {
+                inbox::revise(sql, answers, fate_so_far, &verdict)?;
             }
             sql.run("DELETE FROM outbox WHERE id = $1", params![id])
         })
@@ -65,8 +97,15 @@ fn parcel(row: &Row) -> rusqlite::Result<Parcel> {
         // The chat has moved, and its message ids did not come along.
         (outgoing.to.chat.id, outgoing.to.reply_to, outgoing.replaces) = (chat, None, None);
     }
+    let later_context = row.get::<_, Option<Json<_>>>(7)?.map(|Json(context)| context);
+    let was_parked = later_context.is_some();
+    if was_parked {
+        (outgoing.to.context, outgoing.to.reply_to, outgoing.replaces) = (later_context, None, None);
+    }
     Ok(Parcel {
         id: row.get(0)?,
+        key: SendKey { number: row.get::<_, i64>(6)?.cast_unsigned(), answers: outgoing.answers },
+        was_parked,
         outgoing,
         queued_at: time(row, 3)?,
         parts_sent: row.get(4)?,
@@ -79,9 +118,15 @@ pub fn push(sql: &Sql, outgoing: &Outgoing) -> Result<usize> {
         inbox::set_draft(sql, turn, None)?;
     }
     let chat = &outgoing.to.chat;
+    if let Some(context) = outgoing.to.context.as_ref().filter(|_| outgoing.answers.is_some()) {
+        sql.run(
+            "UPDATE outbox SET is_parked = 0, context = $3, queued_at = $4 WHERE platform = $1 AND chat = $2 AND is_parked = 1",
+            params![chat.platform, chat.id, Json(context), now()],
+        )?;
+    }
     sql.run(
-        "INSERT INTO outbox (platform, chat, answers, body, queued_at) VALUES ($1, $2, $3, $4, $5)",
-        params![chat.platform, chat.id, outgoing.answers, Json(outgoing), now()],
+        "INSERT INTO outbox (platform, chat, answers, body, queued_at, send_key) VALUES ($1, $2, $3, $4, $5, $6)",
+        params![chat.platform, chat.id, outgoing.answers, Json(outgoing), now(), fastrand::i64(..)],
     )
 }
 

@@ -99,7 +99,7 @@ impl Store {
             COALESCE(fix, ''), excuse FROM runs LEFT JOIN inbox ON inbox.id = message JOIN jobs ON jobs.id = job
             WHERE runs.id IN (SELECT MIN(id) FROM runs WHERE outcome IS NULL GROUP BY job)
             AND fate IS DISTINCT FROM 'pending'
-            AND message NOT IN (SELECT answers FROM outbox WHERE answers IS NOT NULL) LIMIT 100";
+            AND message NOT IN (SELECT answers FROM outbox WHERE answers IS NOT NULL AND is_parked = 0) LIMIT 100";
         self.read(|sql| {
             let mut ended = Vec::new();
             for (id, job, failures, fate, stage, cause, fix, excuse) in sql.all(select, &[], |row| row.try_into())? {

@@ -56,7 +56,7 @@ async fn follow(mut url: Url, hosts: &Hosts, limit: usize) -> Result<Fetched, To
 }
 
 /// For an address that the owner has configured, which may be a private one. It follows no redirect.
-pub async fn client_for_configured(url: &Url) -> Result<Client, ToolError> {
+pub async fn client_plainured(url: &Url) -> Result<Client, ToolError> {
     client(url, None).await
 }
 

@@ -19,6 +19,7 @@ pub async fn recall(gw: &mut Gateway, update: &Value) {
     let kind = if chat["type"] == "private" { ChatKind::Private } else { ChatKind::Group };
     let of = format!("{}:{}", chat["id"], message["message_id"]);
     let inbound = Inbound {
+        context: None,
         key: format!("recall:{of}"),
         chat: Chat { platform: PlatformName::new("telegram"), id: ChatId::new(&chat["id"]), kind },
         title: None,

@@ -30,6 +30,7 @@ mod media;
 mod memory;
 mod permissions;
 mod persona;
+mod platforms;
 mod profiles;
 mod real_model;
 mod recall;

@@ -87,10 +87,18 @@ async fn the_example_config_loads_and_names_every_key() {
     let profile = daemon::load(&Home::at(gw.home())).unwrap();
     daemon::Parts::of(&profile).map(drop).unwrap();
 
+    // A platform's section turns it on, so all but Telegram's are commented out.
+    let example = example.replace("\n  #~ ", "\n  ");
+    gw.write("config.yaml", &example);
+    daemon::Parts::of(&daemon::load(&Home::at(gw.home())).unwrap()).map(drop).unwrap();
     let example: Value = serde_yaml::from_str(&example).unwrap();
+    let access_keys = talaria::config::Keys::of::<talaria::config::AccessSettings>().paths();
     let keys = daemon::config_keys().paths();
     assert!(keys.contains(&"platforms.telegram.require_mention".to_owned()));
     for key in keys {
+        let within_platform = key.strip_prefix("platforms.").and_then(|rest| rest.split_once('.'));
+        let shared = within_platform.filter(|(_, key)| access_keys.iter().any(|access| access == key));
+        let key = shared.map_or(key.clone(), |(_, key)| format!("platforms.telegram.{key}"));
         let key = key.replace("fallback_models.", "model.").replace("side_model.", "model.");
         let key = key.replace("media.speech.", "media.transcription.").replace("media.images.", "media.transcription.");
         let key = key.replace("media.embeddings.", "media.transcription.");

@@ -219,7 +219,7 @@ impl Gateway {
 
     /// Waits until every update is confirmed and has a fate, and every reply is sent.
     pub async fn settle(&self) {
-        let waiting = "SELECT (SELECT COUNT(*) FROM inbox WHERE fate = 'pending') + (SELECT COUNT(*) FROM outbox)";
+        let waiting = "SELECT (SELECT COUNT(*) FROM inbox WHERE fate = 'pending') + (SELECT COUNT(*) FROM outbox WHERE is_parked = 0)";
         self.until("all is settled", || self.telegram.unconfirmed() == 0 && self.count(waiting) == 0).await;
     }
 

@@ -6,6 +6,7 @@
 pub mod gateway;
 pub mod model;
 mod pdf;
+pub mod platforms;
 pub mod samples;
 pub mod telegram;
 

@@ -3,6 +3,10 @@
 use super::Words;
 
 catalogue! {
+    ENCRYPTED {
+        en: "I cannot read encrypted messages. Write to me in a chat without encryption.",
+        zh: "我无法读取加密消息。请在未加密的聊天中给我发消息。",
+    }
     // Ownership, and a profile that cannot serve
     NOW_MY_OWNER {
         en: "You are now my owner. Write to me, or send /help.",

@@ -67,6 +67,7 @@ impl Me {
             handle: format!("@{}", self.username),
             start_link: Some(format!("https://t.me/{}?start=", self.username)),
             deaf_in_groups,
+            ..Identity::default()
         }
     }
 }

@@ -86,6 +86,7 @@ pub fn decode(update: &Value, me: &Me) -> Inbound {
             message.inbound(by_update, Body::Edit { of: message.key(), content }, me)
         }
         _ => Inbound {
+            context: None,
             key: by_update,
             chat: chat(wire["chat"]["id"].as_i64().unwrap_or_default(), ChatKind::Private),
             title: None,
@@ -157,6 +158,7 @@ impl Message {
 
     fn inbound(&self, key: String, body: Body, me: &Me) -> Inbound {
         Inbound {
+            context: None,
             key,
             chat: chat(self.chat.id, if self.chat.kind == "private" { ChatKind::Private } else { ChatKind::Group }),
             title: self.chat.title.clone(),

@@ -39,7 +39,7 @@ impl Files for Api {
         }
     }
 
-    async fn upload(&self, to: &Recipient, Upload { name, content, shown_as }: Upload) -> Result<(), SendError> {
+    async fn upload(&self, to: &Recipient, Upload { name, content, shown_as, .. }: Upload) -> Result<(), SendError> {
         let is_playable = [".ogg", ".mp3", ".m4a"].iter().any(|extension| name.ends_with(extension));
         let file = InputFile::memory(content).file_name(name);
         let sent = match shown_as {

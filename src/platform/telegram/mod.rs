@@ -10,23 +10,34 @@ mod send;
 use std::convert::Infallible;
 use std::num::NonZeroU32;
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
-use governor::Quota;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Buttons, Editor, Files, Kind, Limits, LinkError, Pace, Platform, SendError, Typist};
+use super::{Buttons, Credential, Editor, Files, Kind, Limits, LinkError, Pace, Platform, Rates, SendError, Typist};
 use crate::config::{HttpUrl, Keys, Profile, SetupError};
-use crate::message::{ChatKind, Identity, Inbox, MenuEntry, MessageId, Problem, Recipient, RichText, TextLimit};
+use crate::message::{
+    ChatKind, Identity, Inbox, MenuEntry, MessageId, Problem, Recipient, RichText, SendKey, TextLimit,
+};
 
-pub const KIND: Kind =
-    Kind { name: "telegram", secret: "TELEGRAM_BOT_TOKEN", keys: Keys::of::<Settings>, check_id, build };
+pub const KIND: Kind = Kind {
+    name: "telegram",
+    title: "Telegram",
+    secret: TOKEN,
+    credentials: &[Credential::secret(TOKEN, "The Telegram bot's token")],
+    guide: "Send /newbot to @BotFather to get a token.",
+    command_mark: '/',
+    keys: Keys::of::<Settings>,
+    check_id,
+    build,
+};
 
+const TOKEN: &str = "TELEGRAM_BOT_TOKEN";
 /// Further entities are dropped without an error, and with them the addresses of links.
 const TEXT_LIMIT: TextLimit = TextLimit { units: 4096, styles: 100 };
-const USUAL_SENDS_PER_SECOND: u32 = 30;
+/// Telegram allows about 30 messages a second in all, one a second in a chat and 20 a minute in a group.
+const RATES: Rates = Rates { nominal: 30, overall: 27.0, private_chat: 1.0, group: 17.0 / 60.0, burst: 3 };
 
 #[derive(Default, Deserialize, JsonSchema)]
 struct Settings {
@@ -56,20 +67,7 @@ fn build(profile: &Profile) -> Result<Arc<dyn Platform>, SetupError> {
     let poll_seconds = settings.poll_seconds.map_or(30, NonZeroU32::get);
     let token = profile.secrets.require(KIND.secret).map_err(SetupError::Missing)?;
     let api = api::Api::new(&token, settings.api_url).map_err(SetupError::Missing)?;
-    let pace = pace(settings.sends_per_second.map_or(USUAL_SENDS_PER_SECOND, NonZeroU32::get));
-    Ok(Arc::new(Telegram { api, pace, poll_seconds }))
-}
-
-/// Telegram allows about 30 messages a second in all, one a second in a chat and 20 a minute in a group. A burst
-/// comes on top of a quota's steady rate, so the overall and group rates leave room for theirs.
-fn pace(sends_per_second: u32) -> Pace {
-    let scale = f64::from(sends_per_second) / f64::from(USUAL_SENDS_PER_SECOND);
-    let quota = |per_second: f64| {
-        let burst = NonZeroU32::new((3.0 * scale) as u32).unwrap_or(NonZeroU32::MIN);
-        let period = Duration::from_secs_f64(1.0 / (per_second * scale));
-        Quota::with_period(period).unwrap_or(Quota::per_second(burst)).allow_burst(burst)
-    };
-    Pace { overall: quota(27.0), private_chat: quota(1.0), group: quota(17.0 / 60.0) }
+    Ok(Arc::new(Telegram { api, pace: RATES.pace(settings.sends_per_second), poll_seconds }))
 }
 
 #[async_trait]
@@ -90,8 +88,8 @@ impl Platform for Telegram {
         poll::listen(&self.api, self.poll_seconds, inbox, menu).await
     }
 
-    async fn send(&self, to: &Recipient, text: &RichText) -> Result<MessageId, SendError> {
-        self.api.send_with(to, text, &[]).await
+    async fn send(&self, to: &Recipient, text: &RichText, key: SendKey) -> Result<MessageId, SendError> {
+        self.api.send_with(to, text, &[], key).await
     }
 
     fn editor(&self) -> Option<&dyn Editor> {

@@ -52,10 +52,7 @@ async fn poll(api: &Api, me: &Me, poll_seconds: u32, inbox: &dyn Inbox) -> Resul
             updates.iter().filter_map(|update| update["update_id"].as_i64()).max().map(|last| last.saturating_add(1));
         if !updates.is_empty() {
             let events = updates.iter().map(|update| decode(update, me)).collect();
-            inbox
-                .accept(&identity.account, events)
-                .await
-                .map_err(|problem| LinkError::Passing { problem, wait: None })?;
+            inbox.accept(&identity.account, events).await?;
         }
         // Until a press is answered, its button spins.
         for press in updates.iter().filter_map(|update| update["callback_query"].get("id")) {

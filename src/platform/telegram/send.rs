@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::api::{Api, EditMessageReplyMarkup, EditMessageText, PATIENCE, SendChatAction, SendMessage};
 use crate::message::text::utf16_len;
-use crate::message::{Button, MessageId, Recipient, RichText, Span, Style};
-use crate::platform::{Buttons, Editor, SendError, Typist};
+use crate::message::{Button, MessageId, Recipient, RichText, SendKey, Span, Style};
+use crate::platform::{Buttons, Editor, Revision, SendError, Typist};
 
 /// A button's data holds only 64 bytes, so one that says its label carries this and its row instead.
 pub const SAYS_LABEL: char = '=';
@@ -18,7 +18,13 @@ impl Buttons for Api {
         Ok(self.call(EditMessageReplyMarkup(edit), PATIENCE).await.map(drop)?)
     }
 
-    async fn send_with(&self, to: &Recipient, text: &RichText, buttons: &[Button]) -> Result<MessageId, SendError> {
+    async fn send_with(
+        &self,
+        to: &Recipient,
+        text: &RichText,
+        buttons: &[Button],
+        _: SendKey,
+    ) -> Result<MessageId, SendError> {
         let mut message = with_text(addressed(to), text);
         if let Some(parameters) = reply_parameters(to) {
             message["reply_parameters"] = parameters;
@@ -36,7 +42,11 @@ impl Buttons for Api {
 
 #[async_trait]
 impl Editor for Api {
-    async fn edit(&self, to: &Recipient, message: &MessageId, text: &RichText) -> Result<(), SendError> {
+    async fn draft(&self, to: &Recipient, text: &RichText) -> Result<MessageId, SendError> {
+        self.send_with(to, text, &[], SendKey::random()).await
+    }
+
+    async fn edit(&self, to: &Recipient, message: &MessageId, text: &RichText, _: Revision) -> Result<(), SendError> {
         let edit = json!({"chat_id": id(to.chat.id.as_str()), "message_id": id(message.as_str())});
         match self.call(EditMessageText(with_text(edit, text)), PATIENCE).await {
             Err(failure) if !failure.says("message is not modified") => Err(failure.into()),

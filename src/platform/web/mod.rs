@@ -77,6 +77,7 @@ pub fn inbound(to: &ChatId, sender: Sender, key: &str, text: String, files: &[Fe
     };
     let attachments = files.iter().cloned().map(attachment).collect();
     Inbound {
+        context: None,
         key: event_key(to, key),
         chat: chat(to),
         title: None,
@@ -204,7 +205,7 @@ impl Platform for Web {
         std::future::pending().await
     }
 
-    async fn send(&self, to: &Recipient, text: &RichText) -> Result<MessageId, SendError> {
+    async fn send(&self, to: &Recipient, text: &RichText, _: SendKey) -> Result<MessageId, SendError> {
         let outgoing = Outgoing::new(to.clone(), Wording::Plain(text.unstyled()));
         self.show(Whole { key: new_id(), outgoing, file: None }).await.map(|()| MessageId::default())
     }

@@ -95,8 +95,10 @@ pub(super) fn copy(
 }
 
 pub(super) fn add_lane(sql: &Sql, audience: &Audience, chat: &Chat) -> Result<LaneId> {
-    let (lane, at) =
-        (LaneId::at(&chat.platform, &chat.id, None), Recipient { chat: chat.clone(), thread: None, reply_to: None });
+    let (lane, at) = (
+        LaneId::at(&chat.platform, &chat.id, None),
+        Recipient { chat: chat.clone(), thread: None, reply_to: None, context: None },
+    );
     sql.run("INSERT INTO lanes (id, audience, recipient) VALUES ($1, $2, $3)", params![lane, audience, Json(at)])?;
     Ok(lane)
 }

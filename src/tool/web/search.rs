@@ -61,7 +61,7 @@ impl Service {
     }
 
     async fn search(&self, query: &str, count: usize) -> Result<Vec<Hit>, ToolError> {
-        let (engine, client) = (self.engine, fetch::client_for_configured(&self.base).await?);
+        let (engine, client) = (self.engine, fetch::client_plainured(&self.base).await?);
         let response =
             engines::request(engine, &client, &self.base, self.key.expose_secret(), query, count).send().await?;
         // DuckDuckGo sends its puzzle for robots with 202.

@@ -1,0 +1,35 @@
+//! Each adapter's added latency and CPU, beside Telegram's in the same run.
+
+use std::time::Duration;
+
+use crate::support::platforms::{Server, Trial, Who};
+use crate::support::{Telegram, says};
+use crate::{cpu_seconds, millis, percentile, row};
+
+const TURNS: usize = 400;
+/// So that every adapter's turns have as much history behind them, and none has much.
+const CONVERSATION: usize = 20;
+
+#[rustfmt::skip]
+pub async fn run() {
+    measure::<Telegram>().await;
+}
+
+async fn measure<S: Server>() {
+    let trial = Trial::<S>::start().await;
+    trial.ask(Who::Ana.privately("hello")).await;
+    let (cpu, mut times) = (cpu_seconds(&trial.gw), Vec::new());
+    for turn in 0..TURNS {
+        let answer = format!("answer-{turn}-ends");
+        trial.gw.model.script([says(&answer)]);
+        tokio::time::sleep(Duration::from_millis(10)).await;
+        times
+            .push(millis(trial.server.round_trip(Who::Ana.privately(&format!("question-{turn}-ends")), &answer).await));
+        if turn % CONVERSATION == 0 {
+            trial.gw.settle().await;
+            trial.gw.database().execute("UPDATE lanes SET conversation = NULL", []).unwrap();
+        }
+    }
+    row(&format!("{}: added latency p50, ms", S::NAME), percentile(&mut times, 50));
+    row(&format!("{}: CPU per message, ms", S::NAME), (cpu_seconds(&trial.gw) - cpu) * 1000.0 / TURNS as f64);
+}

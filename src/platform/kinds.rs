@@ -1,0 +1,8 @@
+//! Every chat platform.
+
+use super::Kind;
+
+#[rustfmt::skip]
+pub const KINDS: &[Kind] = &[
+    super::telegram::KIND,
+];

@@ -1,0 +1,12 @@
+//! What adapters have in common, written once. Reconnecting is the daemon's job, and pacing is delivery's.
+
+pub mod markup;
+mod session;
+mod socket;
+mod token;
+pub mod web;
+
+pub use session::Session;
+pub use socket::{Closed, Frame, Socket, SocketSender};
+pub use token::Token;
+pub use web::Web;

@@ -1,0 +1,1 @@
+conforms!(crate::support::Telegram);
