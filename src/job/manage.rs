@@ -113,7 +113,7 @@ impl Jobs {
         let (runs, zone) = (self.store.runs(&job.id, RUNS_SHOWN).await?, job.plan.zone());
         let with_detail = caller.role == Role::Owner && caller.setting == ChatKind::Private;
         lines.extend(runs.iter().map(|run| wording::run(run, &zone, with_detail)));
-        lines.extend(runs.is_empty().then(|| words::NOT_RUN_YET));
+        lines.extend(runs.is_empty().then_some(words::NOT_RUN_YET));
         Ok(words::lines(lines))
     }
 }

@@ -159,6 +159,21 @@ async fn the_chat_hears_chinese_while_the_model_and_the_operator_get_english() {
 }
 
 #[tokio::test]
+async fn delivery_words_its_own_notices_for_the_person_who_asked() {
+    let (gw, gate) = (Gateway::start().await, Gate::shut());
+    gw.write("workspace/big.bin", "big");
+    gw.telegram.fail_once("sendDocument", Fault::refuse(413, "Request Entity Too Large"));
+    gw.model.script([calls("send_file", json!({"path": "big.bin"})), says("There.")]);
+    assert_eq!(gw.ask(zh(OWNER, "send it")).await, ["没能把 big.bin 发到这个聊天。", "There."]);
+
+    let steps = (0..8).map(|step| calls("tool_search", json!({"query": format!("tasks {step}")})));
+    gw.model.script(steps.chain([says("Done.").after(&gate)]));
+    gw.telegram.post(zh(ANA, "work"));
+    gw.until("the steps are shown", || gw.telegram.texts(ANA).concat().starts_with("… 此前还有 2 步\n⚙")).await;
+    gate.open();
+}
+
+#[tokio::test]
 async fn a_spent_budget_is_told_to_the_member_and_the_owner_in_their_languages() {
     let gw = Gateway::start_with(json!({"budgets": {"person_per_day": 0.0001}})).await;
     gw.ask(speaking("en", dm(OWNER, "hi"))).await;
