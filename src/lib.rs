@@ -1,5 +1,7 @@
 //! A messaging gateway: platform adapters feed an ordered pipeline into one small agent loop.
 //!
+//! To run the loop in a program of your own, open a [`Session`].
+//!
 //! A module uses only those on later lines of this list, and those on one line do not know each other.
 //!
 //! 1. [`cli`]
@@ -34,3 +36,9 @@ pub mod skill;
 pub mod store;
 pub mod task;
 pub mod tool;
+
+pub use cli::run_if_child;
+pub use config::{Environment, Home};
+pub use daemon::{Outcome, Question, Session, Start, Update};
+pub use message::Problem;
+pub use platform::terminal::File;

@@ -118,7 +118,7 @@ impl Turn<'_> {
 }
 
 /// The tool, and the argument that says most about the call.
-fn activity(call: &ToolCall, mask: &Mask) -> String {
+pub fn activity(call: &ToolCall, mask: &Mask) -> String {
     let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
     let telling =
         ["command", "query", "pattern", "path", "urls", "prompt", "action"].iter().find_map(|key| arguments.get(key));

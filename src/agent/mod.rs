@@ -19,6 +19,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
+pub use calls::activity;
 pub use compaction::{Compacted, Fill};
 pub use guard::Guarded;
 pub use trajectory::trajectory;

@@ -1,8 +1,11 @@
 //! The commands. Each parses, calls and prints, and works whether or not the daemon runs.
 
+mod acp;
 mod approvals;
 mod archive;
 mod chat;
+mod child;
+mod completions;
 mod cron;
 mod doctor;
 mod init;
@@ -20,6 +23,7 @@ mod secret;
 mod send;
 mod sessions;
 mod settings;
+mod signals;
 mod skills;
 mod status;
 mod usage;
@@ -28,7 +32,9 @@ mod why;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+
+pub use child::run_if_child;
 
 use crate::config::{Environment, Home, mask};
 use crate::daemon;
@@ -42,15 +48,6 @@ const MOST_WORKERS: usize = 4;
 #[derive(Parser)]
 #[command(version)]
 struct Arguments {
-    /// Makes this process the child that parses one untrusted file.
-    #[arg(long, hide = true)]
-    parse_file: bool,
-    /// Makes this process the child that searches a workspace.
-    #[arg(long, hide = true)]
-    search_files: Option<String>,
-    /// Makes this process the child that confines one command.
-    #[arg(long, hide = true)]
-    launch_sandbox: bool,
     /// The profile that the command is about
     #[arg(short, long, global = true, value_name = "NAME")]
     profile: Option<String>,
@@ -66,6 +63,8 @@ enum Command {
     Init(init::Options),
     /// Talk to the bot in this terminal
     Chat(chat::Options),
+    /// Serve an editor over the Agent Client Protocol
+    Acp,
     /// Show what became of recent messages, and why
     Why(why::Options),
     /// Show whether the daemon and its parts are healthy
@@ -104,6 +103,8 @@ enum Command {
     /// Let people and groups in, and out again
     #[command(subcommand)]
     Pairing(pairing::Command),
+    /// Print the completion script for a shell
+    Completions(completions::Options),
 }
 
 #[derive(clap::Args)]
@@ -137,16 +138,10 @@ impl Scope {
 }
 
 pub fn main() -> ExitCode {
+    if let Some(code) = run_if_child() {
+        return code;
+    }
     let arguments = Arguments::parse();
-    if arguments.launch_sandbox {
-        return crate::sandbox::launch();
-    }
-    if arguments.parse_file {
-        return crate::document::serve();
-    }
-    if let Some(query) = arguments.search_files {
-        return search_files::run(&query);
-    }
     let command = arguments.command.unwrap_or(Command::Run);
     let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_WORKERS));
     let outcome = match tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build() {
@@ -173,7 +168,7 @@ async fn execute(command: Command, profile: Option<String>, environment: Environ
         "error"
     }))?;
     let editor = environment.get("VISUAL").or(environment.get("EDITOR")).unwrap_or("vi").to_owned();
-    let home = Home::locate(environment)?;
+    let home = Home::locate(environment.clone())?;
     let home = profile.as_ref().map_or(Ok(home.clone()), |name| home.existing(name))?;
     match command {
         Command::Run if !home.is_default() => Err(Problem::new(
@@ -189,7 +184,9 @@ async fn execute(command: Command, profile: Option<String>, environment: Environ
         Command::Pairing(command) => pairing::run(&home, command).await,
         Command::Sessions(command) => sessions::run(&home, command).await,
         Command::Init(options) => init::run(&home, options).await,
-        Command::Chat(options) => chat::run(&home, options).await,
+        Command::Chat(options) => chat::run(&home, options, &environment).await,
+        Command::Acp => acp::run(&home).await,
+        Command::Completions(options) => Ok(completions::run(Arguments::command(), options)),
         Command::Why(options) => why::run(&home, options).await,
         Command::Status(scope) => status::run(&home, &scope).await,
         Command::Usage(options) => usage::run(&home, options).await,

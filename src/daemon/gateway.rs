@@ -169,21 +169,10 @@ impl Gateway {
         self.outbox.finished_with(chat).await;
     }
 
-    /// Waits until all that has been accepted is answered and sent, or else until `lane` has been asked for an
-    /// approval, and says whether it has.
-    pub async fn idle_or_asking(&self, lane: &LaneId) -> Result<bool, Problem> {
-        let mut news = self.store.watch_decisions();
-        let is_asking = loop {
-            if self.store.open_questions().await?.iter().any(|question| question.asked_in.as_ref() == Some(lane)) {
-                break true;
-            }
-            tokio::select! {
-                () = self.lanes.idle() => break false,
-                _ = news.changed() => {}
-            }
-        };
+    /// Waits until all that has been accepted is answered and sent.
+    pub async fn idle(&self) {
+        self.lanes.idle().await;
         self.outbox.idle().await;
-        Ok(is_asking)
     }
 
     /// What does not finish in time stays in the store for the next start.

@@ -1,14 +1,15 @@
 //! File locks, which the kernel lets go of however a process ends.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::config::private_file;
+use crate::config::{create_private_dir, private_file};
 use crate::message::{ChatId, Problem};
 
 const DAEMON: &str = "daemon.lock";
 const SERVED: &str = "served.lock";
+const TERMINALS: &str = "terminals";
 const MOST_TERMINALS: u32 = 256;
 
 pub struct Lock {
@@ -56,14 +57,32 @@ impl Lock {
         Ok(None)
     }
 
-    /// The first terminal chat that nobody has open.
-    pub fn terminal(home: &Path) -> Result<(Self, ChatId), Problem> {
-        for number in 1..=MOST_TERMINALS {
-            if let Some(lock) = Self::try_take(&home.join(format!("terminal-{number}.lock")))? {
-                return Ok((lock, ChatId::new(number)));
+    /// The first terminal chat, of those numbered after `prefix`, that nobody has open.
+    pub fn first_free_chat(home: &Path, prefix: &str) -> Result<(Self, ChatId), Problem> {
+        for chat in (1..=MOST_TERMINALS).map(|number| ChatId::new(format!("{prefix}{number}"))) {
+            if let Some(lock) = Self::chat(home, &chat)? {
+                return Ok((lock, chat));
             }
         }
         Err(Problem::new(format!("{MOST_TERMINALS} terminal chats are open"), "close one"))
+    }
+
+    /// None if it is open elsewhere.
+    pub fn chat(home: &Path, chat: &ChatId) -> Result<Option<Self>, Problem> {
+        create_private_dir(&home.join(TERMINALS))?;
+        Self::try_take(&Self::of_chat(home, chat))
+    }
+
+    pub fn is_chat_open(home: &Path, chat: &ChatId) -> bool {
+        Self::is_held(&Self::of_chat(home, chat))
+    }
+
+    pub fn has_chat_been_open(home: &Path, chat: &ChatId) -> bool {
+        Self::of_chat(home, chat).exists()
+    }
+
+    fn of_chat(home: &Path, chat: &ChatId) -> PathBuf {
+        home.join(TERMINALS).join(format!("{chat}.lock"))
     }
 
     fn try_take(path: &Path) -> Result<Option<Self>, Problem> {

@@ -14,6 +14,7 @@ mod parts;
 mod rules;
 mod scheduler;
 mod served;
+mod session;
 mod switchboard;
 mod webhooks;
 
@@ -24,6 +25,7 @@ pub use gateway::Gateway;
 pub use lock::Lock;
 pub use parts::{Parts, config_keys, load};
 pub use served::half_open;
+pub use session::{LONGEST_MESSAGE, Outcome, Question, Session, Start, Update};
 
 use crate::config::Home;
 use crate::message::Problem;

@@ -30,6 +30,12 @@ pub enum Change {
         audience: Audience,
         at: Recipient,
     },
+    /// Makes a lane ahead of its first message, so that it can be put in a conversation.
+    OpenLane {
+        lane: LaneId,
+        audience: Audience,
+        at: Recipient,
+    },
     Choose {
         lane: LaneId,
         choice: ModelChoice,
@@ -297,6 +303,7 @@ impl Change {
             Self::Settle { message, verdict } => inbox::settle(sql, *message, verdict),
             Self::Undeliver { turn, verdict } => inbox::revise(sql, *turn, Fate::Answered, verdict),
             Self::Enqueue { message, lane, audience, at } => lanes::enqueue(sql, *message, lane, audience, at),
+            Self::OpenLane { lane, audience, at } => lanes::open(sql, lane, audience, at),
             Self::Choose { lane, choice } => lanes::choose(sql, lane, choice),
             Self::Inject { lane, inbound } => inbox::insert(sql, &AccountId::default(), inbound, Some(lane)).map(|_| 1),
             Self::SetPlanning { lane, is_planning } => lanes::set_planning(sql, lane, *is_planning),

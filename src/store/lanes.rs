@@ -149,6 +149,13 @@ pub fn enqueue(sql: &Sql, message: InboxId, lane: &LaneId, audience: &Audience, 
     )
 }
 
+pub fn open(sql: &Sql, lane: &LaneId, audience: &Audience, at: &Recipient) -> Result<usize> {
+    sql.run(
+        "INSERT INTO lanes (id, audience, recipient) VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET audience = $2",
+        params![lane, audience, Json(at)],
+    )
+}
+
 pub fn choose(sql: &Sql, lane: &LaneId, choice: &ModelChoice) -> Result<usize> {
     sql.run("UPDATE lanes SET choice = $2 WHERE id = $1", params![lane, Json(choice)])
 }

@@ -51,6 +51,24 @@ impl Store {
         self.read(move |sql| sql.first(&select, params![audience, number, named], session)).await
     }
 
+    /// Of those that `talaria chat` began, whose chats are bare numbers.
+    pub async fn last_at_terminal(&self, audience: &Audience) -> Result<Option<Session>> {
+        let (audience, select) = (
+            audience.clone(),
+            select(
+                "audience = $1 AND lane LIKE 'terminal:%' AND lane NOT LIKE '%-%' AND lane NOT LIKE '%/%'
+                 ORDER BY active DESC, id DESC LIMIT 1",
+            ),
+        );
+        self.read(move |sql| sql.first(&select, params![audience], session)).await
+    }
+
+    /// The lane that is in it now.
+    pub async fn lane_in(&self, conversation: ConversationId) -> Result<Option<LaneId>> {
+        let select = "SELECT id FROM lanes WHERE conversation = $1";
+        self.read(move |sql| sql.first(select, params![conversation], |row| row.get(0))).await
+    }
+
     /// For whoever runs this machine. It gives no text, only whom to name in order to read some.
     pub async fn audiences_with_sessions(&self) -> Result<Vec<Audience>> {
         self.read(|sql| sql.all("SELECT DISTINCT audience FROM conversations", &[], |row| row.get(0))).await

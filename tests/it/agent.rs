@@ -108,7 +108,7 @@ impl Embedded {
     }
 
     async fn say(&self, text: &str, images: Vec<Image>) -> TurnEnd {
-        let inbound = Terminal { chat: ChatId::new(1) }.typed(text.into());
+        let inbound = Terminal::new(ChatId::new(1), drop).typed(text.into(), Vec::new());
         let message = self.agent.store.receive(&AccountId::default(), vec![inbound]).await.unwrap().remove(0);
         let enqueue = Change::Enqueue {
             message: message.id,

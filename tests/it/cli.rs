@@ -183,7 +183,7 @@ async fn chat_uses_the_same_loop_with_or_without_the_daemon() {
 
     gw.run().await;
     gw.write("typed", "two\n\n/new\nthree\n");
-    let mut piped = gw.command(&["chat"]);
+    let mut piped = gw.command(&["chat", "--continue"]);
     piped.stdin(Stdio::from(std::fs::File::open(gw.home().join("typed")).unwrap()));
     assert_eq!(output_of(piped).await.text, "re: two\nStarted a new conversation. I still have my notes.\nre: three\n");
     assert!(gw.model.calls()[1].extends(&gw.model.calls()[0]));

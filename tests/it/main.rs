@@ -6,10 +6,12 @@
 pub mod support;
 
 mod access;
+mod acp;
 mod agent;
 mod amendments;
 mod backends;
 mod budgets;
+mod chat;
 mod cli;
 mod compaction;
 mod config;
@@ -26,6 +28,7 @@ mod guardrails;
 mod isolation;
 mod jobs;
 mod language;
+mod library;
 mod media;
 mod memory;
 mod permissions;
