@@ -1,5 +1,6 @@
 //! What adapters have in common, written once. Reconnecting is the daemon's job, and pacing is delivery's.
 
+pub mod cipher;
 pub mod markup;
 mod session;
 mod socket;
