@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
+mod api;
 mod jobs;
 mod memory;
 mod platforms;
@@ -32,6 +33,9 @@ async fn main() {
     }
     if is_wanted("load") {
         load().await;
+    }
+    if is_wanted("api") {
+        api::run().await;
     }
     if is_wanted("memory") {
         memory::run().await;

@@ -78,6 +78,7 @@ impl Turn<'_> {
             agent.store.apply_under(&self.lease, vec![Change::Begin { turn: self.id, call: name }]).await?;
             agent.store.sync().await?;
         }
+        tracing::debug!(tool = call.name, "running a tool");
         self.progress.activity(&activity(call, &agent.tools.mask));
         Ok(agent.tools.answer(call, context).await)
     }

@@ -162,11 +162,7 @@ pub fn main() -> ExitCode {
 }
 
 async fn execute(command: Command, profile: Option<String>, environment: Environment) -> Result<ExitCode, Problem> {
-    log::start(environment.get("TALARIA_LOG").unwrap_or(if matches!(command, Command::Run) {
-        "info"
-    } else {
-        "error"
-    }))?;
+    log::start(&environment, if matches!(command, Command::Run) { "info" } else { "error" })?;
     let editor = environment.get("VISUAL").or(environment.get("EDITOR")).unwrap_or("vi").to_owned();
     let home = Home::locate(environment.clone())?;
     let home = profile.as_ref().map_or(Ok(home.clone()), |name| home.existing(name))?;

@@ -18,7 +18,9 @@ static KNOWN: RwLock<Vec<(ProfileName, SecretString)>> = RwLock::new(Vec::new())
 pub(super) fn remember(profile: &ProfileName, secret: &str) {
     let mut known = KNOWN.write();
     // A URL may spell the colon of a bot token as `%3A`, so what follows it is masked on its own too.
-    for piece in [secret, secret.rsplit(':').next().unwrap_or(secret)] {
+    // JSON, as in a log line or a call's arguments, spells quotation marks and backslashes differently.
+    let escaped = secret.replace('\\', r"\\").replace('"', "\\\"");
+    for piece in [secret, secret.rsplit(':').next().unwrap_or(secret), &escaped] {
         if piece.len() >= SHORTEST_SECRET
             && !known.iter().any(|(owner, known)| owner == profile && known.expose_secret() == piece)
         {

@@ -10,6 +10,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 use tower::util::BoxCloneSyncService;
+use tracing::Instrument;
 
 use crate::message::{Body, Chat, Event, Fate, InboxId, LaneId, Language, Outgoing, Problem, Verdict, words};
 use crate::store::{self, Change, Claim, Ending, Store, StoreError};
@@ -118,7 +119,7 @@ impl Lanes {
             let Some(ending) = self.ending_of(claim, wakeups).await? else { return Ok(false) };
             self.store.apply_under(&lease, ending.of(id)).await.map(|()| true)
         };
-        match finished.await {
+        match finished.instrument(id.span()).await {
             Ok(true) => Ok(true),
             Err(StoreError::LeaseLost) => Ok(false),
             unfinished => self.store.release(id).await.and(unfinished).map(|_| true),

@@ -23,6 +23,7 @@ pub use approvals::Approvals;
 pub use lanes::{Lanes, Work};
 pub use owners::{Owners, display_name};
 pub use turns::{Input, followers};
+pub use wording::sentence;
 
 use crate::agent::Agent;
 use crate::config::{Permissions, Profile, SessionReset};

@@ -69,10 +69,12 @@ impl Conversations {
         let submission = Submission { changes, ..submission(&claim, caller, said, &draft) };
         let turn = async {
             let _slot = self.turn_slots.acquire().await;
+            let began = std::time::Instant::now();
             let finished = Box::pin(
                 self.agent.run(submission, &MoreFromSender { conversations: self, claim: &claim, zone: &zone }),
             )
             .await?;
+            self.store.tally().turns.add(began.elapsed());
             self.note_health(&finished.end).await?;
             Ok(ending(finished, head, &draft, language).await)
         };

@@ -9,6 +9,7 @@ use futures_util::FutureExt;
 use jiff::Timestamp;
 use parking_lot::RwLock;
 use tokio_util::sync::CancellationToken;
+use tracing::{Instrument, Span};
 
 use super::channel::{Channel, LONGEST_HOLD};
 use super::{file, live, render};
@@ -120,8 +121,10 @@ impl Outbox {
                 tokio::time::sleep(wait).await;
             }
             let Some(channel) = self.channel(&chat) else { return };
-            let (problem, pause) = match self.send(&channel, &parcel).await {
+            let span = parcel.outgoing.answers.map_or_else(Span::none, InboxId::span);
+            let (problem, pause) = match self.send(&channel, &parcel).instrument(span.clone()).await {
                 Ok(()) => {
+                    span.in_scope(|| log_sent(&parcel.outgoing.wording));
                     let late =
                         || Verdict::new(Fate::Answered, "delivery", "the answer went with the chat's next reply");
                     self.remove(&parcel, parcel.was_parked.then(late)).await;
@@ -149,7 +152,7 @@ impl Outbox {
                 Err(SendError::Passing(problem)) => (problem, Some(backoff.pause())),
                 Err(SendError::Permanent(problem) | SendError::Markup(problem)) => (problem, None),
             };
-            self.set_back(&parcel, problem, pause).await;
+            self.set_back(&parcel, problem, pause).instrument(span).await;
         }
     }
 
@@ -241,5 +244,12 @@ fn in_words(Button { label, command }: &Button, mark: char) -> String {
     match command {
         Some(command) => format!("\n{label}: {mark}{}", command.trim_start_matches('/')),
         None => format!("\n• {label}"),
+    }
+}
+
+fn log_sent(wording: &Wording) {
+    tracing::debug!("sent");
+    if let Wording::Markdown(text) | Wording::Plain(text) = wording {
+        tracing::debug!(target: TEXT_LOG, text, "said");
     }
 }

@@ -6,6 +6,9 @@ mod error;
 mod extract;
 mod guard;
 mod health;
+mod metrics;
+mod openai;
+mod openapi;
 mod profiles;
 mod route;
 mod speaker;
@@ -38,7 +41,17 @@ pub struct App {
 }
 
 pub fn routes() -> Vec<Route> {
-    [health::routes(), conversations::routes(), webhooks::routes()].into_iter().flatten().collect()
+    [
+        health::routes(),
+        metrics::routes(),
+        openai::routes(),
+        conversations::routes(),
+        openapi::routes(),
+        webhooks::routes(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 /// Dropping it stops listening.

@@ -57,6 +57,16 @@ pub struct InboxId(pub i64);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ConversationId(pub i64);
 
+/// The target under which the log has what people and the bot write. It is off unless it is named.
+pub const TEXT_LOG: &str = "text";
+
+impl InboxId {
+    /// Puts the id on every line that is logged on the message's way, whatever the log's level.
+    pub fn span(self) -> tracing::Span {
+        tracing::error_span!("message", trace = self.0)
+    }
+}
+
 impl PersonId {
     pub fn on(platform: &PlatformName, user: &UserId) -> Self {
         Self(format!("{platform}:{user}"))

@@ -1,7 +1,7 @@
 //! Budgets: what a call may cost, who it counts against, and what people are told when it is too much.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
@@ -105,7 +105,9 @@ impl Ledger {
             Outcome::Abandoned(Some(self.bill(price, usage)))
         };
         let open = OpenCall { ledger: self, held, if_dropped: Some(|| abandoned(meter.written())) };
+        let began = Instant::now();
         let mut result = call(max_output).await;
+        self.note_time(endpoint, began.elapsed(), result.is_ok());
         let outcome = match &mut result {
             Ok(Completion { usage, reply, .. }) if usage.input == 0 => {
                 Outcome::Answered(self.bill(price, Usage { input, output: reply_tokens(reply), ..*usage }))
@@ -120,6 +122,12 @@ impl Ledger {
         };
         open.settle(outcome).await;
         result
+    }
+
+    fn note_time(&self, endpoint: &Endpoint, time: Duration, is_answered: bool) {
+        tracing::debug!(model = endpoint.label(), seconds = time.as_secs_f64(), is_answered, "asked the model");
+        let tally = &mut *self.store.tally();
+        if is_answered { &mut tally.answered_calls } else { &mut tally.failed_calls }.add(time);
     }
 
     /// As `paying_for`, for a call whose price is known beforehand.

@@ -6,9 +6,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use futures_util::FutureExt;
 use futures_util::future::join_all;
 use tower::ServiceExt;
+use tracing::Instrument;
 
 use super::stage::Stages;
-use crate::message::{AccountId, Chat, Inbound, Problem, Received, Verdict};
+use crate::message::{AccountId, Chat, Inbound, Problem, Received, TEXT_LOG, Verdict};
 use crate::store::{self, Change, Ending, Store};
 use crate::task::persist;
 
@@ -61,7 +62,7 @@ impl Pipeline {
     /// A redelivery would be dropped as a repeat, so a stored message is never given up on here.
     async fn pass_all(&self, messages: Vec<Received>) {
         for message in messages {
-            persist(|| self.pass(message.clone())).await;
+            persist(|| self.pass(message.clone())).instrument(message.id.span()).await;
             if self.received.fetch_add(1, Ordering::Relaxed).is_multiple_of(CAP_EVERY) {
                 persist(|| self.store.cap_turned_away(TURNED_AWAY_KEPT)).await;
             }
@@ -69,7 +70,9 @@ impl Pipeline {
     }
 
     async fn pass(&self, message: Received) -> store::Result<()> {
-        let id = message.id;
+        let (id, Inbound { chat, sender, .. }) = (message.id, &message.inbound);
+        tracing::debug!(platform = %chat.platform, chat = %chat.id, sender = %sender.id, "received");
+        tracing::debug!(target: TEXT_LOG, text = message.content().map(|content| content.text.as_str()), "heard");
         let changes = match AssertUnwindSafe(self.stages.clone().oneshot(message)).catch_unwind().await {
             Ok(outcome) => match outcome? {
                 Outcome::Ended(ending) => ending.of(id),

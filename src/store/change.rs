@@ -277,14 +277,21 @@ impl Store {
     }
 
     async fn commit(&self, lease: Option<Lease>, changes: Arc<[Change]>) -> Result<()> {
-        let (watchers, committed) = (self.watchers.clone(), changes.clone());
+        let (watchers, written, committed) = (self.watchers.clone(), changes.clone(), changes.clone());
         let operation = move |sql: &Sql| {
             if let Some(lease) = lease {
                 lanes::check(sql, &lease)?;
             }
-            changes.iter().try_for_each(|change| change.write(sql))
+            written.iter().map(|change| change.write(sql)).collect()
         };
-        self.submit(true, operation, move || committed.iter().for_each(|change| watchers.tell_of(change))).await
+        let rows: Vec<usize> =
+            self.submit(true, operation, move || committed.iter().for_each(|change| watchers.tell_of(change))).await?;
+        for (change, rows) in changes.iter().zip(rows) {
+            if let Change::Settle { verdict, .. } = change {
+                self.count_fates(verdict, rows);
+            }
+        }
+        Ok(())
     }
 }
 
@@ -298,7 +305,8 @@ impl Change {
         [Self::Stop { lane: job.lane(), sender: None }, Self::RemoveJob(job)]
     }
 
-    fn write(&self, sql: &Sql) -> Result<()> {
+    /// Returns the number of rows changed.
+    fn write(&self, sql: &Sql) -> Result<usize> {
         match self {
             Self::Settle { message, verdict } => inbox::settle(sql, *message, verdict),
             Self::Undeliver { turn, verdict } => inbox::revise(sql, *turn, Fate::Answered, verdict),
@@ -355,6 +363,5 @@ impl Change {
             Self::Erase { audience, only: Some(person) } => erasure::erase_person(sql, audience, person),
             Self::RemoveNote { audience, id } => notes::remove(sql, audience, *id),
         }
-        .map(drop)
     }
 }

@@ -57,7 +57,6 @@ pub fn received(row: &Row) -> rusqlite::Result<Received> {
 
 pub fn settle(sql: &Sql, message: InboxId, verdict: &Verdict) -> Result<usize> {
     let Verdict { fate, stage, reason, fix } = verdict;
-    tracing::debug!(message = message.0, fate = fate.name(), stage, reason);
     let joined =
         "SELECT id FROM inbox WHERE fate = 'pending' AND lane = (SELECT lane FROM inbox WHERE id = $1) AND turn = $1";
     sql.run(

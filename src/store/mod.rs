@@ -28,6 +28,7 @@ mod sessions;
 mod skills;
 mod spool;
 mod sql;
+mod tally;
 mod usage;
 mod watchers;
 mod web;
@@ -59,6 +60,7 @@ pub use runs::{Arrival, Cause, EndedRun, Firing, RunRow};
 pub use sessions::{Record, Session};
 pub use skills::{SkillAuthor, SkillRecord, SkillState, SkillVersion};
 pub use spool::Spool;
+pub use tally::{Histogram, Tally};
 pub use usage::{Grouping, UsageFilter, UsageRow};
 pub use web::{Awaited, Continuation, FeedEntry, Posted, WebChat, WebFile};
 
@@ -98,6 +100,7 @@ pub struct Store {
     readers: Arc<readers::Readers>,
     wal: Arc<File>,
     watchers: Arc<watchers::Watchers>,
+    tally: Arc<parking_lot::Mutex<Tally>>,
 }
 
 impl Store {
@@ -120,7 +123,7 @@ impl Store {
         let wal = open_wal(path).map_err(|error| unusable(&error))?;
         let writer = writer::Writer::start(connection).map_err(|error| unusable(&error))?;
         let readers = Arc::new(readers::Readers::of(path));
-        Ok(Self { writer, readers, wal: Arc::new(wal), watchers: Arc::default() })
+        Ok(Self { writer, readers, wal: Arc::new(wal), watchers: Arc::default(), tally: Arc::default() })
     }
 
     /// Writes a consistent copy to an empty file, while the daemon may be writing.

@@ -51,9 +51,10 @@ impl Store {
     /// Sets a parcel aside until the chat's next reply. Until it is sent, its message has the fate `waiting`.
     pub async fn park(&self, parcel: &Parcel, waiting: Verdict, dropped: Verdict) -> Result<()> {
         let (id, answers, chat) = (parcel.id, parcel.outgoing.answers, parcel.outgoing.to.chat.clone());
-        self.write(move |sql| {
+        let verdict = waiting.clone();
+        let parking = self.write(move |sql| {
             sql.run("UPDATE outbox SET is_parked = 1, last_error = NULL WHERE id = $1", params![id])?;
-            answers.map(|answers| inbox::revise(sql, answers, Fate::Answered, &waiting)).transpose()?;
+            let revised = answers.map_or(Ok(0), |answers| inbox::revise(sql, answers, Fate::Answered, &waiting))?;
             let oldest = "DELETE FROM outbox WHERE platform = $1 AND chat = $2 AND is_parked = 1 AND id NOT IN
                 (SELECT id FROM outbox WHERE platform = $1 AND chat = $2 AND is_parked = 1 ORDER BY id DESC LIMIT $3)
                 RETURNING answers";
@@ -63,8 +64,9 @@ impl Store {
                 .into_iter()
                 .flatten()
                 .try_for_each(|turn| inbox::revise(sql, turn, Fate::Failed, &dropped).map(drop))
-        })
-        .await
+                .map(|()| revised)
+        });
+        parking.await.map(|revised| self.count_fates(&verdict, revised))
     }
 
     pub async fn record_parts_sent(&self, parcel: i64, parts: u32) -> Result<usize> {
@@ -78,16 +80,16 @@ impl Store {
     }
 
     /// Removes a parcel that is sent or given up on, with any new verdict for the message that it answers.
-    pub async fn remove_parcel(&self, parcel: &Parcel, verdict: Option<Verdict>) -> Result<usize> {
-        let (id, answers) = (parcel.id, parcel.outgoing.answers);
+    pub async fn remove_parcel(&self, parcel: &Parcel, verdict: Option<Verdict>) -> Result<()> {
+        let (id, revision) = (parcel.id, parcel.outgoing.answers.zip(verdict.clone()));
         let fate_so_far = if parcel.was_parked { Fate::Failed } else { Fate::Answered };
-        self.write(move |sql| {
-            if let Some((answers, verdict)) = answers.zip(verdict) {
-                inbox::revise(sql, answers, fate_so_far, &verdict)?;
-            }
-            sql.run("DELETE FROM outbox WHERE id = $1", params![id])
-        })
-        .await
+        let removal = self.write(move |sql| {
+            sql.run("DELETE FROM outbox WHERE id = $1", params![id])?;
+            revision.map_or(Ok(0), |(answers, verdict)| inbox::revise(sql, answers, fate_so_far, &verdict))
+        });
+        let revised = removal.await?;
+        verdict.iter().for_each(|verdict| self.count_fates(verdict, revised));
+        Ok(())
     }
 }
 

@@ -9,6 +9,7 @@ mod access;
 mod acp;
 mod agent;
 mod amendments;
+mod api;
 mod backends;
 mod budgets;
 mod chat;

@@ -18,7 +18,7 @@ async fn with_hooks(hooks: Value) -> Gateway {
 }
 
 async fn post(gw: &Gateway, path: &str, headers: &[(&str, &str)], body: &str) -> u16 {
-    let address = gw.log().rsplit("http: http://").next().unwrap().split_whitespace().next().unwrap().to_owned();
+    let address = gw.http_url().replace("http://", "");
     let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
     let request = format!("POST /webhooks/{path} HTTP/1.0\r\n{headers}Content-Length: {}\r\n\r\n{body}", body.len());
     let exchange = move || {

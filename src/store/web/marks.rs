@@ -8,6 +8,7 @@ use crate::message::{Audience, Chat, ChatId, ConversationId, Event, InboxId, Lan
 use crate::store::sql::{Json, Sql};
 use crate::store::{Result, Store, conversations, now, sessions};
 
+#[derive(Clone)]
 pub struct Continuation {
     pub chat: ChatId,
     /// The client has seen the feed up to here.

@@ -104,6 +104,6 @@ impl Gateway {
 
     /// Of the daemon that started last.
     pub fn http_url(&self) -> String {
-        self.log().rsplit_once("http: ").unwrap().1.split_whitespace().next().unwrap().to_owned()
+        self.log().rsplit_once("http: ").unwrap().1.split([' ', '\n', '"']).next().unwrap().to_owned()
     }
 }
