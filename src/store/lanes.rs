@@ -100,9 +100,10 @@ impl Store {
         self.read(move |sql| sql.first(select, params![written], |row| json(row, 0).map(Recipient::place))).await
     }
 
+    /// Each conversation over HTTP is a chat, and those would crowd out the rest.
     pub async fn recent_places(&self, count: u32) -> Result<Vec<Recipient>> {
-        let select =
-            "SELECT recipient FROM lanes GROUP BY recipient ORDER BY MAX(COALESCE(conversation, 0)) DESC LIMIT $1";
+        let select = "SELECT recipient FROM lanes WHERE id NOT LIKE 'web:%'
+                      GROUP BY recipient ORDER BY MAX(COALESCE(conversation, 0)) DESC LIMIT $1";
         self.read(move |sql| sql.all(select, params![count], |row| json(row, 0))).await
     }
 
