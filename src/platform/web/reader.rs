@@ -71,7 +71,7 @@ impl Reader {
                 None => self.fetch(version).await?,
                 Some(Some(news)) => return Ok(Some(news)),
                 Some(None) if is_closed => return Ok(None),
-                Some(None) => drop(self.web.closed.run_until_cancelled(self.moments.changed()).await),
+                Some(None) => _ = self.web.closed.run_until_cancelled(self.moments.changed()).await,
             }
         }
     }
