@@ -163,10 +163,12 @@ impl Inbound {
     /// For a platform on which commands begin with another `mark`.
     pub fn spell_command_with_slash(&mut self, mark: char) {
         let (Body::Message(content) | Body::Edit { content, .. }) = &mut self.body else { return };
-        let command =
-            content.text.strip_prefix(mark).filter(|name| name.starts_with(|c: char| c.is_ascii_alphabetic()));
-        if let Some(command) = command {
-            content.text = format!("/{command}");
+        // A button in words is copied whole, label and all: `Approve: !approve CODE`.
+        let is_opening =
+            |before: &str| before.is_empty() || before.strip_suffix(": ").is_some_and(super::words::is_label);
+        let (before, name) = content.text.split_once(mark).unwrap_or_default();
+        if is_opening(before) && name.starts_with(|c: char| c.is_ascii_alphabetic()) {
+            content.text = format!("{before}/{name}");
         }
     }
 

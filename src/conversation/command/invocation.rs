@@ -1,8 +1,9 @@
 //! One use of a command: what it was given, and the ways to answer it.
 
-use super::parse::{of, words};
+use super::parse::{of, with_mark, words};
 use crate::message::text::{folded, narrowed};
 use crate::message::{Button, Caller, Fate, LaneId, Outgoing, Received, Verdict, Words};
+use crate::platform::Kind;
 use crate::store::{Change, Claim, Ending};
 
 pub struct Invocation<'a> {
@@ -35,7 +36,10 @@ impl Invocation<'_> {
     }
 
     pub(super) fn outgoing(&self, words: Words) -> Outgoing {
-        self.message.reply(words.get(self.caller.language))
+        self.message.reply(with_mark(
+            words.get(self.caller.language),
+            Kind::command_mark_on(&self.message.inbound.chat.platform),
+        ))
     }
 
     pub(super) fn end(&self, ending: impl Into<Ending>, words: Words) -> Ending {

@@ -3,11 +3,9 @@
 use super::Command;
 use super::table::COMMANDS;
 use crate::message::text::folded;
-use crate::message::words::{ALWAYS, APPROVE, DENY, DONE, FORGET_EVERYTHING, IT_IS_MINE, SNOOZE};
+use crate::message::words::{APPROVE, DENY, LABELS};
 use crate::message::{Received, Words};
 
-/// Where there are no buttons each is a line such as `Approve: /approve CODE`, which people copy whole.
-static LABELS: [Words; 7] = [APPROVE, DENY, ALWAYS, SNOOZE, DONE, FORGET_EVERYTHING, IT_IS_MINE];
 /// These commands also go by their buttons' labels.
 static LABELLED: [(&str, Words); 2] = [("approve", APPROVE), ("deny", DENY)];
 
@@ -41,4 +39,17 @@ pub fn words(message: &Received) -> Option<(String, &str)> {
 pub fn of(message: &Received) -> Option<&'static Command> {
     let (name, _) = words(message)?;
     COMMANDS.iter().find(|command| command.names.contains(&name.as_str()))
+}
+
+/// Spells the commands that a reply names as they are typed where a slash would be swallowed.
+pub fn with_mark(reply: &str, mark: char) -> String {
+    let mut pieces = reply.split('/');
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |mut reply, piece| {
+        let name = piece.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or_default();
+        let is_command = !reply.ends_with(|c: char| c.is_ascii_alphanumeric() || "/.:~".contains(c))
+            && COMMANDS.iter().any(|command| command.names.contains(&name));
+        reply.push(if is_command { mark } else { '/' });
+        reply + piece
+    })
 }

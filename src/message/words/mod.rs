@@ -62,6 +62,13 @@ pub use schedules::*;
 pub use spending::*;
 pub use turns::*;
 
+/// Where there are no buttons each is a line such as `Approve: /approve CODE`, which people copy whole.
+pub static LABELS: [Words; 7] = [APPROVE, DENY, ALWAYS, SNOOZE, DONE, FORGET_EVERYTHING, IT_IS_MINE];
+
+pub fn is_label(text: &str) -> bool {
+    LABELS.iter().flat_map(Words::in_every_language).any(|label| label == text)
+}
+
 /// Something to say, in every language, so that only the code that addresses it need know who is listening.
 /// It displays in English, for the model and the operator.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -40,6 +40,8 @@ pub async fn commands_work<S: Server>() {
     trial.ask(Ana.privately("and now?")).await;
     assert_eq!(trial.gw.model.count(), 2);
     assert_lacks(trial.gw.model.last().everything(), &["parrot"]);
+    trial.tell(Ana.privately(&command::<S>("help"))).await;
+    trial.until_seen(Place::Private(Ana), &command::<S>("stop")).await;
 }
 
 pub async fn a_group_is_answered_when_it_mentions_the_bot<S: Server>() {
