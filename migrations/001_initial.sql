@@ -51,6 +51,12 @@ CREATE TABLE conversations (
 );
 CREATE INDEX conversations_by_audience ON conversations (audience);
 
+-- What prompts have offered, for exports. A running turn takes its tools from the profile.
+CREATE TABLE tool_lists (
+    digest INTEGER PRIMARY KEY,
+    specs  TEXT NOT NULL                    -- JSON
+);
+
 CREATE TABLE events (
     id           INTEGER PRIMARY KEY,
     conversation INTEGER NOT NULL REFERENCES conversations (id),

@@ -52,7 +52,7 @@ impl Turn<'_> {
     ) -> Result<Completion, ModelError> {
         let route = &Route { max_output: self.output_cap(), ..self.route.clone() };
         let system = if view.hides_notes { prompt::without_notes(&self.prompt.system) } else { &self.prompt.system };
-        let request = Request { system, tools: &self.prompt.tools, messages, turn_start: *turn_start, route };
+        let request = Request { system, tools: &self.tools, messages, turn_start: *turn_start, route };
         let completion = self.agent.model.complete(request, self.progress).await?;
         self.progress.used(completion.usage.tokens());
         Ok(completion)

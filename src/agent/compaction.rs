@@ -6,7 +6,7 @@ use super::turn::Turn;
 use super::{Agent, Submission, TurnError, prompt};
 use crate::message::text::tokens_in;
 use crate::message::{Caller, Event, InboxId, LaneId, View, words};
-use crate::model::{Failure, Message, ModelError, Purpose, Room, Route, tool_tokens};
+use crate::model::{Failure, Message, ModelError, Purpose, Room, Route};
 use crate::store::{self, Change};
 
 /// Shares of the room for history: when to compact, what to aim for, and how much stays word for word.
@@ -56,19 +56,15 @@ impl Agent {
     pub async fn fill(&self, lane: &LaneId, caller: &Caller) -> store::Result<Fill> {
         let store::Transcript { prompt, view, choice, entries, .. } =
             self.store.transcript(lane, &caller.audience).await?;
+        let tools = self.tools.offered_to(caller);
         let prompt = match prompt {
             Some(prompt) => prompt,
-            None => prompt::build(self, caller, &choice).await?,
+            None => prompt::build(self, caller, &choice, &tools).await?,
         };
         let route = Route { choice: choice.or(&caller.overrides), ..Route::new(caller.clone(), Purpose::Turn) };
         let (room, summary) = (self.room(&route, &view).await.usual, view.summary.as_deref().map_or(0, tokens_in));
-        let mut fill = Fill {
-            room,
-            system: tokens_in(&prompt.system),
-            tools: tool_tokens(&prompt.tools),
-            summary,
-            ..Fill::default()
-        };
+        let mut fill =
+            Fill { room, system: tokens_in(&prompt.system), tools: tools.tokens(), summary, ..Fill::default() };
         for message in history(&entries, &View { summary: None, ..view }, InboxId(0)).messages {
             *match message {
                 Message::User { .. } => &mut fill.people,
@@ -166,7 +162,7 @@ impl Turn<'_> {
             });
         let Some((seq, tokens)) = counted else { return 0 };
         let since = |from| self.tokens_with(&View { from, summary: None, ..self.view.clone() });
-        tokens.saturating_sub(prompt::tokens(&self.prompt)).saturating_add(since(seq))
+        tokens.saturating_sub(self.prompt_tokens()).saturating_add(since(seq))
     }
 
     fn tokens_with(&self, view: &View) -> u32 {

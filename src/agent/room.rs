@@ -1,8 +1,8 @@
 //! How large a request may be, from what the model says of itself and what overflows have shown.
 
+use super::Agent;
 use super::context::History;
 use super::turn::Turn;
-use super::{Agent, prompt};
 use crate::message::View;
 use crate::model::{Failure, ModelError, Room, Route};
 use crate::store;
@@ -23,7 +23,7 @@ impl Agent {
 impl Turn<'_> {
     pub(super) async fn room_for_history(&self) -> Room {
         let Room { usual, now } = self.room().await;
-        let less_prompt = |room: u32| room.saturating_sub(prompt::tokens(&self.prompt)).max(LEAST_FOR_HISTORY);
+        let less_prompt = |room: u32| room.saturating_sub(self.prompt_tokens()).max(LEAST_FOR_HISTORY);
         Room { usual: less_prompt(usual), now: less_prompt(now) }
     }
 
@@ -44,7 +44,7 @@ impl Turn<'_> {
 
     /// Only a size that the usual model has named is stored. A guess, or a fallback's size, lasts for this turn.
     pub(super) async fn learn_of_overflow(&mut self, sent: &History, error: &ModelError) -> store::Result<()> {
-        let (believed, prompt) = (self.room().await.now, prompt::tokens(&self.prompt));
+        let (believed, prompt) = (self.room().await.now, self.prompt_tokens());
         let named = if let Failure::Overflow(Some(window)) = error.failure { Some(window / 4 * 3) } else { None };
         let named = named.filter(|room| (prompt + LEAST_FOR_HISTORY..believed).contains(room));
         let room = named.unwrap_or(believed.min(prompt + sent.tokens()) / 5 * 4);

@@ -4,7 +4,7 @@ use super::TurnError;
 use super::context::history;
 use super::turn::Turn;
 use crate::message::text::{head_and_tail, tokens_in};
-use crate::message::{Reply, ToolSpec, Unwatched, View};
+use crate::message::{Reply, ToolList, Unwatched, View};
 use crate::model::{Failure, Message, Purpose, Request, Route};
 use crate::tool::Answer;
 
@@ -49,7 +49,7 @@ impl Turn<'_> {
              Keep names, numbers, dates, decisions and unfinished tasks. Reply with the summary alone.",
             tokens * 2 / 3
         );
-        let memory: Vec<ToolSpec> = self.prompt.tools.iter().filter(|tool| tool.name == "memory").cloned().collect();
+        let memory: ToolList = self.tools.iter().filter(|tool| tool.name == "memory").cloned().collect();
         let mut reply = self.side_call(format!("{task}{SAVE_FIRST}"), &memory, route).await?;
         if !reply.calls.is_empty() {
             for call in reply.calls.iter().filter(|call| call.name == "memory") {
@@ -57,14 +57,14 @@ impl Turn<'_> {
                 changes.extend(notice.map(|notice| self.notice(notice)));
                 self.commit(changes).await?;
             }
-            reply = self.side_call(task, &[], route).await?;
+            reply = self.side_call(task, ToolList::none(), route).await?;
         }
         Some(reply.text)
             .filter(|text| !text.is_empty())
             .ok_or_else(|| Failure::Blank.because("the summary was empty").into())
     }
 
-    async fn side_call(&self, task: String, tools: &[ToolSpec], route: &Route) -> Result<Reply, TurnError> {
+    async fn side_call(&self, task: String, tools: &ToolList, route: &Route) -> Result<Reply, TurnError> {
         let request = Request { system: SYSTEM, tools, messages: &[Message::user(task)], turn_start: 0, route };
         Ok(self.agent.model.complete(request, &Unwatched).await?.reply)
     }

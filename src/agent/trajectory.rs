@@ -33,7 +33,7 @@ pub fn trajectory(record: &Record) -> impl Iterator<Item = Value> {
     })
 }
 
-fn request(Record { prompt, view, .. }: &Record, before: &[Entry], reply: &Entry) -> Value {
+fn request(Record { prompt, tools, view, .. }: &Record, before: &[Entry], reply: &Entry) -> Value {
     let is_exact = prompt.is_some() && reply.seq >= view.rewritten_at.max(view.from);
     let view = if is_exact {
         view.clone()
@@ -47,7 +47,7 @@ fn request(Record { prompt, view, .. }: &Record, before: &[Entry], reply: &Entry
     let messages: Vec<Value> = history(before, &view, reply.turn).messages.iter().map(message).collect();
     let system =
         prompt.as_ref().map(|kept| if view.hides_notes { prompt::without_notes(&kept.system) } else { &kept.system });
-    json!({"exact": is_exact, "system": system, "tools": prompt.as_ref().map(|kept| &kept.tools), "messages": messages})
+    json!({"exact": is_exact, "system": system, "tools": tools, "messages": messages})
 }
 
 fn message(message: &Message) -> Value {

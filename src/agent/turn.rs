@@ -10,6 +10,7 @@ pub struct Turn<'a> {
     pub id: InboxId,
     pub route: Route,
     pub prompt: Prompt,
+    pub tools: ToolList,
     pub view: View,
     pub entries: Vec<Entry>,
     pub progress: &'a dyn Progress,
@@ -35,6 +36,7 @@ impl<'a> Turn<'a> {
         };
         let prompt = prompt.unwrap_or_default();
         let mut turn = Self {
+            tools: agent.tools.offered_to(&route.caller),
             agent,
             id,
             route,
@@ -48,7 +50,8 @@ impl<'a> Turn<'a> {
             origin,
         };
 
-        if turn.prompt.basis != prompt::basis(agent, &turn.route.caller, &turn.route.choice) {
+        let basis = prompt::basis(agent, &turn.route.caller, &turn.route.choice);
+        if (turn.prompt.basis, turn.prompt.tools) != (basis, turn.tools.digest()) {
             changes.extend(turn.rewritten(View { room: None, ..turn.view.clone() }).await?);
         }
         overheard.retain(|remark| input.last().is_some_and(|said| remark.message < said.message));
@@ -67,6 +70,10 @@ impl<'a> Turn<'a> {
     /// The model calls that this turn has recorded, before a restart too.
     pub fn steps(&self) -> usize {
         self.own_replies().count()
+    }
+
+    pub fn prompt_tokens(&self) -> u32 {
+        text::tokens_in(&self.prompt.system) + self.tools.tokens()
     }
 
     pub fn next_seq(&self) -> i64 {
@@ -166,9 +173,9 @@ impl<'a> Turn<'a> {
 
     /// Changes what precedes the next message. The cache is lost then anyway, so the prompt is brought up to date.
     pub async fn rewritten(&self, view: View) -> store::Result<Vec<Change>> {
-        let prompt = prompt::build(self.agent, &self.route.caller, &self.route.choice).await?;
+        let prompt = prompt::build(self.agent, &self.route.caller, &self.route.choice, &self.tools).await?;
         let view = self.set_view(View { rewritten_at: self.next_seq(), ..view });
-        Ok(vec![Change::SetPrompt { conversation: self.route.conversation, prompt }, view])
+        Ok(vec![Change::SetPrompt { conversation: self.route.conversation, prompt, tools: self.tools.clone() }, view])
     }
 
     pub fn set_view(&self, view: View) -> Change {

@@ -143,7 +143,8 @@ pub fn main() -> ExitCode {
     }
     let arguments = Arguments::parse();
     let command = arguments.command.unwrap_or(Command::Run);
-    let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_WORKERS));
+    // The store's threads do half of a turn's work, and idle workers would only wake each other.
+    let workers = std::thread::available_parallelism().map_or(1, |cores| (cores.get() / 2).clamp(1, MOST_WORKERS));
     let outcome = match tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build() {
         Ok(runtime) => {
             let outcome = runtime.block_on(execute(command, arguments.profile, Environment::of_process()));

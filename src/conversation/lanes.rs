@@ -103,10 +103,10 @@ impl Lanes {
         }
     }
 
-    /// Says whether there was anything.
+    /// Says whether there may be more. What is queued meanwhile wakes the lane again in any case.
     async fn take_next(&self, lane: &LaneId, wakeups: Wakeups) -> store::Result<bool> {
         let Some(claim) = self.store.claim(lane).await? else { return Ok(false) };
-        let (id, lease) = (claim.head.message.id, claim.lease.clone());
+        let (id, lease, is_alone) = (claim.head.message.id, claim.lease.clone(), claim.is_alone);
         if !claim.head.stopped
             && (SUSPECT_AFTER..GIVE_UP_AFTER).contains(&claim.crashes)
             && self.up_since.elapsed() < SUSPECT_WAITS
@@ -120,7 +120,7 @@ impl Lanes {
             self.store.apply_under(&lease, ending.of(id)).await.map(|()| true)
         };
         match finished.instrument(id.span()).await {
-            Ok(true) => Ok(true),
+            Ok(true) => Ok(!is_alone),
             Err(StoreError::LeaseLost) => Ok(false),
             unfinished => self.store.release(id).await.and(unfinished).map(|_| true),
         }

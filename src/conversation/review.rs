@@ -3,6 +3,7 @@
 
 use serde_json::json;
 
+use crate::message::ToolList;
 use crate::message::text::{head_and_tail, one_line};
 use crate::message::{Unwatched, words};
 use crate::model::{Message, Model, Purpose, Request, Route};
@@ -17,8 +18,13 @@ pub async fn of(reviewer: &dyn Model, petition: &Petition<'_>) -> Ruling {
     let requests: Vec<_> = petition.requests.iter().map(|request| head_and_tail(request, LONGEST_REQUEST)).collect();
     let case = json!({"user_said": requests, "tool": petition.call.name, "arguments": petition.call.arguments});
     let route = &Route { purpose: Purpose::Side("review"), ..petition.route.clone() };
-    let request =
-        Request { system: SYSTEM, tools: &[], messages: &[Message::user(case.to_string())], turn_start: 0, route };
+    let request = Request {
+        system: SYSTEM,
+        tools: ToolList::none(),
+        messages: &[Message::user(case.to_string())],
+        turn_start: 0,
+        route,
+    };
     let said = reviewer.complete(request, &Unwatched).await.map(|completion| completion.reply.text).unwrap_or_default();
     let said = said.trim_start_matches(|c: char| !c.is_alphabetic());
     let (verdict, reason) = said.split_once(|c: char| !c.is_alphabetic()).unwrap_or((said, ""));

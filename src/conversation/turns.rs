@@ -64,7 +64,10 @@ impl Conversations {
             last.text.push_str(PLANNING);
         }
         let changes = inputs.iter_mut().flat_map(|input| std::mem::take(&mut input.changes)).collect();
-        let zone = self.jobs.zone_of(&caller.person).await?;
+        let zone = match head.inbound.sender.kind {
+            SenderKind::Person => self.jobs.zone_named(claim.zone.as_deref()),
+            _ => self.jobs.zone_of(&caller.person).await?,
+        };
         let said = inputs.into_iter().map(|input| self.said(input, &zone)).collect();
         let submission = Submission { changes, ..submission(&claim, caller, said, &draft) };
         let turn = async {

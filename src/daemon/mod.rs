@@ -52,7 +52,10 @@ pub async fn run(home: Home, _held: Lock) -> Result<(), Problem> {
 }
 
 pub fn no_platform() -> Problem {
-    Problem::new("no chat platform is set up", "run `talaria init`; `talaria chat` works without one")
+    Problem::new(
+        "no chat platform is set up",
+        "run `talaria init`, or set a token such as TELEGRAM_BOT_TOKEN; `talaria chat` works without one",
+    )
 }
 
 /// Says how a part is doing, in the log and for `talaria status`.

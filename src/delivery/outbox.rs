@@ -127,7 +127,9 @@ impl Outbox {
                     span.in_scope(|| log_sent(&parcel.outgoing.wording));
                     let late =
                         || Verdict::new(Fate::Answered, "delivery", "the answer went with the chat's next reply");
-                    self.remove(&parcel, parcel.was_parked.then(late)).await;
+                    if !self.remove(&parcel, parcel.was_parked.then(late)).await {
+                        return;
+                    }
                     backoff.reset();
                     continue;
                 }
@@ -174,11 +176,13 @@ impl Outbox {
         persist(|| self.store.park(parcel, verdict(waiting), verdict(dropped))).await;
     }
 
-    async fn remove(&self, parcel: &Parcel, verdict: Option<Verdict>) {
-        persist(|| self.store.remove_parcel(parcel, verdict.clone())).await;
+    /// Says whether its chat has more.
+    async fn remove(&self, parcel: &Parcel, verdict: Option<Verdict>) -> bool {
+        let has_more = persist(|| self.store.remove_parcel(parcel, verdict.clone())).await;
         if let Wording::File(file) = &parcel.outgoing.wording {
             self.spool.remove(&file.spooled_as).await;
         }
+        has_more
     }
 
     async fn send(&self, channel: &Channel, parcel: &Parcel) -> Result<(), SendError> {

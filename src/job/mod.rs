@@ -70,7 +70,11 @@ impl Jobs {
 
     /// Their own, or else the profile's.
     pub async fn zone_of(&self, person: &PersonId) -> store::Result<TimeZone> {
-        let own = self.store.zone_of(person).await?.and_then(|name| TimeZone::get(&name).ok());
-        Ok(own.unwrap_or_else(|| self.zone.clone()))
+        Ok(self.zone_named(self.store.zone_of(person).await?.as_deref()))
+    }
+
+    /// The profile's, unless there is such a one.
+    pub fn zone_named(&self, name: Option<&str>) -> TimeZone {
+        name.and_then(|name| TimeZone::get(name).ok()).unwrap_or_else(|| self.zone.clone())
     }
 }

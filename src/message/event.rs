@@ -149,23 +149,15 @@ impl ToolResult {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ToolSpec {
-    pub name: String,
-    pub description: String,
-    /// A JSON Schema for an object.
-    pub parameters: Value,
-}
-
 /// What opens every request of a conversation. It is stored, so that the provider's cache outlives a restart.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Prompt {
     pub system: String,
-    pub tools: Vec<ToolSpec>,
+    /// The digest of its tool list, which is stored once for all conversations.
+    pub tools: i64,
     /// A digest of the settings that it was built from. When they change it is built again.
     pub basis: u64,
     /// The ids of the notes in `system`.
-    #[serde(default)]
     pub notes: Vec<i64>,
 }
 

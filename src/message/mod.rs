@@ -13,6 +13,7 @@ mod money;
 mod outbound;
 mod rich_text;
 pub mod text;
+mod tool_list;
 mod upcalls;
 pub mod words;
 
@@ -27,5 +28,6 @@ pub use language::*;
 pub use money::*;
 pub use outbound::*;
 pub use rich_text::*;
+pub use tool_list::*;
 pub use upcalls::*;
 pub use words::Words;

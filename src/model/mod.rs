@@ -26,7 +26,7 @@ pub use studio::{Studio, Work};
 pub use vendor::Vendor;
 
 use crate::message::text::tokens_in;
-use crate::message::{Caller, ConversationId, Image, ModelChoice, Progress, Reply, Tokens, ToolResult, ToolSpec};
+use crate::message::{Caller, ConversationId, Image, ModelChoice, Progress, Reply, Tokens, ToolList, ToolResult};
 
 /// About what the major providers count for a photo.
 const IMAGE_TOKENS: u32 = 1600;
@@ -43,7 +43,7 @@ pub trait Model: Send + Sync {
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub system: &'a str,
-    pub tools: &'a [ToolSpec],
+    pub tools: &'a ToolList,
     pub messages: &'a [Message],
     /// The index of the first message of the turn in progress.
     pub turn_start: usize,
@@ -172,12 +172,8 @@ impl Message {
 impl Request<'_> {
     /// A guess at its size, made before any provider has counted.
     pub fn tokens(&self) -> u32 {
-        tokens_in(self.system) + tool_tokens(self.tools) + self.messages.iter().map(Message::tokens).sum::<u32>()
+        tokens_in(self.system) + self.tools.tokens() + self.messages.iter().map(Message::tokens).sum::<u32>()
     }
-}
-
-pub fn tool_tokens(tools: &[ToolSpec]) -> u32 {
-    tokens_in(&serde_json::to_string(tools).unwrap_or_default())
 }
 
 fn reply_tokens(reply: &Reply) -> u32 {

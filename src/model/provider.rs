@@ -10,6 +10,7 @@ use reqwest::header::{CONTENT_TYPE, HeaderValue};
 use reqwest::{Client, Response};
 use secrecy::ExposeSecret;
 use serde_json::Value;
+use serde_json::value::RawValue;
 use sse_stream::SseStream;
 use tokio::time::{Instant, timeout};
 
@@ -18,7 +19,7 @@ use super::keys::{Key, KeyPool};
 use super::{Completion, Endpoint, Failure, Message, ModelError, Request, Window, probe, tailor};
 use crate::config::net::{self, Protocol, retry_after};
 use crate::config::{Secrets, ToolStyle, root_cause};
-use crate::message::{Problem, Progress, Unwatched};
+use crate::message::{Problem, Progress, ToolList, Unwatched};
 
 const USUAL_WINDOW: u32 = 128_000;
 const USUAL_OUTPUT: u32 = 8192;
@@ -37,6 +38,14 @@ pub struct Provider {
     client: Client,
     tools_in_prompt: AtomicBool,
     probed: Mutex<(Option<u32>, Option<Instant>)>,
+}
+
+#[derive(serde::Serialize)]
+struct Body<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tools: Option<&'a RawValue>,
+    #[serde(flatten)]
+    rest: &'a Value,
 }
 
 impl Provider {
@@ -92,7 +101,7 @@ impl Provider {
             (tailor::history(request.messages, &self.endpoint), format!("talaria-{}", request.route.conversation.0));
         let (system, tools, messages) = if self.tools_in_prompt.load(Ordering::Relaxed) {
             let (system, messages) = tailor::tools_as_text(request.system, request.tools, messages);
-            (system, &[][..], messages)
+            (system, ToolList::none(), messages)
         } else {
             (request.system.to_owned(), request.tools, messages)
         };
@@ -104,7 +113,7 @@ impl Provider {
         let messages = vec![Message::user("Say OK.")];
         let call = Call {
             system: "Be brief.".into(),
-            tools: &[],
+            tools: ToolList::none(),
             messages,
             max_output,
             effort: self.endpoint.settings.reasoning,
@@ -118,7 +127,9 @@ impl Provider {
         let format = format::of(self.endpoint.api);
         let request = {
             let encoded = format.encode(&self.endpoint, &call);
-            let mut request = self.client.post(self.endpoint.url(&encoded.path)).json(&encoded.body);
+            let tools = call.tools.encoded(self.endpoint.api as u8, |tools| format.tools(tools));
+            let body = Body { tools: tools.as_deref(), rest: &encoded.body };
+            let mut request = self.client.post(self.endpoint.url(&encoded.path)).json(&body);
             request = encoded.headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
             self.authorised(request, format.key_header(), key)?
         };

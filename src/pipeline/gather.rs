@@ -42,9 +42,9 @@ impl Stage for Gather {
         let (mut messages, mut deadline) = (Vec::new(), Instant::now());
         while claim.head.turn.is_none() && head.content().is_some() && command::of(head).is_none() {
             let before = messages.len();
-            messages = std::iter::once(head.clone())
-                .chain(followers(head, self.store.queue(&claim.lease.lane).await?))
-                .collect();
+            let is_still_alone = before == 0 && claim.is_alone && !wakeups.has_changed().unwrap_or(true);
+            let queue = if is_still_alone { Vec::new() } else { self.store.queue(&claim.lease.lane).await? };
+            messages = std::iter::once(head.clone()).chain(followers(head, queue)).collect();
             if messages.len() > before {
                 deadline = Instant::now() + NEXT_PIECE_WITHIN;
             }

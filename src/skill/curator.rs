@@ -10,6 +10,7 @@ use tracing::Instrument;
 
 use super::bundle::Bundle;
 use super::{Result, Scope, Skill, Skills};
+use crate::message::ToolList;
 use crate::message::text::{excerpt, tokens_in};
 use crate::message::{Caller, OwnerContact, Unwatched, words};
 use crate::model::{Message, Model, Purpose, Request, Route};
@@ -130,7 +131,7 @@ impl Curator {
         }
         let route = &Route { max_output: REPLY_TOKENS, ..Route::new(self.payer.clone(), Purpose::Side("curator")) };
         let messages = &[Message::user(lines.concat())];
-        let request = Request { system: SYSTEM, tools: &[], messages, turn_start: 0, route };
+        let request = Request { system: SYSTEM, tools: ToolList::none(), messages, turn_start: 0, route };
         let said = self.model.complete(request, &Unwatched).await.map_err(|error| error.problem.cause)?.reply.text;
         // Only names that we know reach the owner, and none of the model's words.
         let group = |line: &str| {

@@ -102,6 +102,7 @@ pub enum Change {
     SetPrompt {
         conversation: ConversationId,
         prompt: Prompt,
+        tools: ToolList,
     },
     SetView {
         conversation: ConversationId,
@@ -329,7 +330,9 @@ impl Change {
             Self::Join { message, turn } => lanes::join(sql, *message, *turn),
             Self::SetDraft { turn, draft } => inbox::set_draft(sql, *turn, Some(draft)),
             Self::Append { conversation, turn, event } => conversations::append(sql, *conversation, *turn, event),
-            Self::SetPrompt { conversation, prompt } => conversations::set_prompt(sql, *conversation, prompt),
+            Self::SetPrompt { conversation, prompt, tools } => {
+                conversations::set_prompt(sql, *conversation, prompt, tools)
+            }
             Self::SetView { conversation, view } => conversations::set_view(sql, *conversation, view),
             Self::SetAside { audience, name, text } => conversations::set_aside(sql, audience, name, text),
             Self::EndConversation { lane } => conversations::end(sql, lane),

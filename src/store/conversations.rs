@@ -114,7 +114,9 @@ pub fn append(sql: &Sql, conversation: ConversationId, turn: InboxId, event: &Ev
     )
 }
 
-pub fn set_prompt(sql: &Sql, conversation: ConversationId, prompt: &Prompt) -> Result<usize> {
+pub fn set_prompt(sql: &Sql, conversation: ConversationId, prompt: &Prompt, tools: &ToolList) -> Result<usize> {
+    let once = "INSERT INTO tool_lists (digest, specs) VALUES ($1, $2) ON CONFLICT DO NOTHING";
+    sql.run(once, params![tools.digest(), tools.json()])?;
     sql.run("UPDATE conversations SET prompt = $2 WHERE id = $1", params![conversation, Json(prompt)])
 }
 

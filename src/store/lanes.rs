@@ -30,6 +30,10 @@ pub struct Claim {
     pub conversation: Option<ConversationId>,
     pub is_planning: bool,
     pub head: Queued,
+    /// Nothing else was queued.
+    pub is_alone: bool,
+    /// What its sender has set with `/timezone`.
+    pub zone: Option<String>,
     /// How often the process died while working on it.
     pub crashes: u32,
     pub draft: Option<MessageId>,
@@ -42,10 +46,12 @@ impl Store {
     pub async fn claim(&self, lane: &LaneId) -> Result<Option<Claim>> {
         let lane = lane.clone();
         self.write(move |sql| {
-            let Some(head) = queue(sql, &lane, 1)?.pop() else { return Ok(None) };
-            let (crashes, draft) = sql.one(
+            let mut front = queue(sql, &lane, 2)?.into_iter();
+            let (Some(head), is_alone) = (front.next(), front.next().is_none()) else { return Ok(None) };
+            let (crashes, draft, zone) = sql.one(
                 "UPDATE inbox SET attempts = attempts + 1, stage = 'dispatch', reason = 'being worked on'
-                 WHERE id = $1 RETURNING attempts - 1, draft",
+                 WHERE id = $1 RETURNING attempts - 1, draft,
+                    (SELECT zone FROM zones WHERE person = inbox.platform || ':' || inbox.sender)",
                 params![head.message.id],
                 |row| row.try_into(),
             )?;
@@ -54,7 +60,17 @@ impl Store {
                 params![lane],
                 |row| row.try_into(),
             )?;
-            Ok(Some(Claim { lease: Lease { lane, epoch }, audience, conversation, is_planning, head, crashes, draft }))
+            Ok(Some(Claim {
+                lease: Lease { lane, epoch },
+                audience,
+                conversation,
+                is_planning,
+                head,
+                is_alone,
+                zone,
+                crashes,
+                draft,
+            }))
         })
         .await
     }

@@ -80,16 +80,20 @@ impl Store {
     }
 
     /// Removes a parcel that is sent or given up on, with any new verdict for the message that it answers.
-    pub async fn remove_parcel(&self, parcel: &Parcel, verdict: Option<Verdict>) -> Result<()> {
+    /// Says whether its chat has more.
+    pub async fn remove_parcel(&self, parcel: &Parcel, verdict: Option<Verdict>) -> Result<bool> {
         let (id, revision) = (parcel.id, parcel.outgoing.answers.zip(verdict.clone()));
-        let fate_so_far = if parcel.was_parked { Fate::Failed } else { Fate::Answered };
+        let (chat, so_far) =
+            (parcel.outgoing.to.chat.clone(), if parcel.was_parked { Fate::Failed } else { Fate::Answered });
         let removal = self.write(move |sql| {
             sql.run("DELETE FROM outbox WHERE id = $1", params![id])?;
-            revision.map_or(Ok(0), |(answers, verdict)| inbox::revise(sql, answers, fate_so_far, &verdict))
+            let revised = revision.map_or(Ok(0), |(answers, verdict)| inbox::revise(sql, answers, so_far, &verdict))?;
+            let any = "SELECT 1 FROM outbox WHERE platform = $1 AND chat = $2 LIMIT 1";
+            Ok((revised, sql.first(any, params![chat.platform, chat.id], |_| Ok(()))?.is_some()))
         });
-        let revised = removal.await?;
+        let (revised, has_more) = removal.await?;
         verdict.iter().for_each(|verdict| self.count_fates(verdict, revised));
-        Ok(())
+        Ok(has_more)
     }
 }
 

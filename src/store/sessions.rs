@@ -29,6 +29,8 @@ pub struct Session {
 /// All that is stored of one conversation.
 pub struct Record {
     pub prompt: Option<Prompt>,
+    /// The prompt's.
+    pub tools: Option<serde_json::Value>,
     pub view: View,
     pub entries: Vec<Entry>,
 }
@@ -80,7 +82,15 @@ impl Store {
             let (prompt, Json(view)): (Option<Json<Prompt>>, _) =
                 sql.one(select, params![id, audience], |row| row.try_into())?;
             let select = "SELECT seq, turn, body FROM events WHERE conversation = $1 ORDER BY seq";
-            Ok(Record { prompt: prompt.map(|prompt| prompt.0), view, entries: sql.all(select, params![id], entry)? })
+            let digest = prompt.as_ref().map(|prompt| prompt.0.tools);
+            let tools =
+                sql.first("SELECT specs FROM tool_lists WHERE digest = $1", params![digest], |row| json(row, 0))?;
+            Ok(Record {
+                prompt: prompt.map(|prompt| prompt.0),
+                tools,
+                view,
+                entries: sql.all(select, params![id], entry)?,
+            })
         })
         .await
     }

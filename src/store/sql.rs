@@ -1,6 +1,7 @@
 //! The SQLite driver. Statements are written with `$n` parameters, in SQL that PostgreSQL would accept too.
 
 use jiff::Timestamp;
+use rusqlite::config::DbConfig;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSqlOutput, ValueRef};
 use rusqlite::{CachedStatement, Connection, OptionalExtension, Row, ToSql};
 use serde::Serialize;
@@ -12,6 +13,12 @@ use crate::message::*;
 pub struct Sql(pub Connection);
 
 type Params<'a> = &'a [&'a dyn ToSql];
+
+pub fn keep_statements(connection: &Connection) -> rusqlite::Result<()> {
+    connection.set_prepared_statement_cache_capacity(96);
+    // Otherwise SQLite compiles a statement anew whenever a parameter, such as a LIMIT, might change its plan.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true).map(drop)
+}
 
 impl Sql {
     /// Returns the number of rows changed.

@@ -1,8 +1,9 @@
 //! The thread that owns the connection. It commits together whatever is waiting, each operation in a savepoint.
 
 use std::io;
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 
+use parking_lot::Mutex;
 use rusqlite::Connection;
 use tokio::sync::oneshot;
 
@@ -12,13 +13,13 @@ use super::{Result, Store, StoreError};
 /// Keeps one transaction from holding the lock, and its first caller, for long.
 const LARGEST_BATCH: usize = 128;
 
-/// Tells a job's caller how it went, given how the commit went.
-type Finish = Box<dyn FnOnce(Result<()>)>;
-type Work = Box<dyn FnOnce(Result<&Sql>) -> Finish + Send>;
+type Operation = Box<dyn FnOnce(&Sql) -> Result<()> + Send>;
 
 struct Job {
     writes: bool,
-    work: Work,
+    operation: Operation,
+    committed: Box<dyn FnOnce() + Send>,
+    answer: oneshot::Sender<Result<()>>,
 }
 
 /// The channel is unbounded because each caller waits for its answer, so it holds one job per task.
@@ -45,22 +46,31 @@ fn run_batch(sql: &Sql, jobs: Vec<Job>) {
         Ok(_) if sql.0.is_autocommit() => Err(StoreError::Database("the transaction was rolled back".into())),
         begun => begun.map(|_| sql),
     };
-    let finishes: Vec<Finish> = jobs.into_iter().map(|job| (job.work)(open())).collect();
-    let committed = open().and_then(|sql| sql.run("COMMIT", &[])).map(drop);
+    let is_alone = jobs.len() == 1;
+    let run = |Job { writes, operation, committed, answer }| {
+        let result = open().and_then(|sql| match writes {
+            false => operation(sql),
+            true if is_alone => operation(sql).inspect_err(|_| drop(sql.run("ROLLBACK", &[]))),
+            true => in_savepoint(sql, operation),
+        });
+        (result, committed, answer)
+    };
+    let done: Vec<_> = jobs.into_iter().map(run).collect();
+    let commit = open().and_then(|sql| sql.run("COMMIT", &[])).map(drop);
     if !sql.0.is_autocommit() {
         let _ = sql.run("ROLLBACK", &[]);
     }
-    for finish in finishes {
-        finish(committed.clone());
+    for (result, committed, answer) in done {
+        let _ = answer.send(result.and(commit.clone()).inspect(|()| committed()));
     }
 }
 
-fn in_savepoint<T>(sql: &Sql, operation: impl FnOnce(&Sql) -> Result<T>) -> Result<T> {
+fn in_savepoint(sql: &Sql, operation: Operation) -> Result<()> {
     sql.run("SAVEPOINT operation", &[])?;
     let result = operation(sql);
     let undone = if result.is_err() { sql.run("ROLLBACK TO operation", &[]) } else { Ok(0) };
     let released = undone.and_then(|_| sql.run("RELEASE operation", &[]));
-    result.and_then(|value| released.map(|_| value))
+    result.and(released.map(drop))
 }
 
 impl Store {
@@ -85,15 +95,13 @@ impl Store {
         operation: impl FnOnce(&Sql) -> Result<T> + Send + 'static,
         committed: impl FnOnce() + Send + 'static,
     ) -> Result<T> {
+        let value = Arc::new(Mutex::new(None));
+        let slot = value.clone();
+        let operation = Box::new(move |sql: &Sql| operation(sql).map(|result| *slot.lock() = Some(result)));
         let (answer, answered) = oneshot::channel();
-        let work: Work = Box::new(move |sql| {
-            let result = sql.and_then(|sql| in_savepoint(sql, operation));
-            Box::new(move |commit| {
-                let result = result.and_then(|value| commit.map(|()| value));
-                let _ = answer.send(result.inspect(|_| committed()));
-            })
-        });
-        let _ = self.writer.0.send(Job { writes, work });
-        answered.await.unwrap_or_else(|_| Err(StoreError::Database("its thread has stopped".into())))
+        let _ = self.writer.0.send(Job { writes, operation, committed: Box::new(committed), answer });
+        let stopped = || StoreError::Database("its thread has stopped".into());
+        answered.await.map_err(|_| stopped())??;
+        value.lock().take().ok_or_else(stopped)
     }
 }

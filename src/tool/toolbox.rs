@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Context, Impact, Need, Output, Tool, ToolError, discovery, permission};
 use crate::config::Mask;
-use crate::message::{Caller, ToolCall, ToolResult, ToolSpec, Words};
+use crate::message::{Caller, ToolCall, ToolList, ToolResult, ToolSpec, Words};
 use crate::store::Change;
 
 pub struct Answer {
@@ -23,7 +23,7 @@ impl Answer {
 pub struct Toolbox {
     /// Sorted by name, so that the prompt does not depend on the order of registration.
     tools: Vec<(ToolSpec, Arc<dyn Tool>)>,
-    listed: Vec<ToolSpec>,
+    listed: ToolList,
     pub mask: Mask,
 }
 
@@ -45,14 +45,13 @@ impl Toolbox {
         Self { mask, ..self }
     }
 
-    /// What every request offers.
-    pub fn specs(&self) -> &[ToolSpec] {
-        &self.listed
-    }
-
-    /// Without those that the caller's group goes without.
-    pub fn specs_for(&self, caller: &Caller) -> Vec<ToolSpec> {
-        self.listed.iter().filter(|spec| permission::is_offered(&spec.name, caller)).cloned().collect()
+    /// What every request offers, but for those that the caller's group goes without.
+    pub fn offered_to(&self, caller: &Caller) -> ToolList {
+        let is_offered = |spec: &&ToolSpec| permission::is_offered(&spec.name, caller);
+        match self.listed.iter().all(|spec| is_offered(&spec)) {
+            true => self.listed.clone(),
+            false => self.listed.iter().filter(is_offered).cloned().collect(),
+        }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {

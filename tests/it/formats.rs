@@ -65,7 +65,14 @@ const NOWHERE: &str = "http://model.invalid/v1";
 
 fn encode(provider: &str, name: &str, messages: Vec<Message>) -> Encoded {
     let (endpoint, system, cache_key) = (endpoint(provider, name, NOWHERE), "Be brief.".into(), "key".into());
-    let call = format::Call { system, tools: &[], messages, max_output: 4096, effort: None, cache_key };
+    let call = format::Call {
+        system,
+        tools: talaria::message::ToolList::none(),
+        messages,
+        max_output: 4096,
+        effort: None,
+        cache_key,
+    };
     format::of(endpoint.api).encode(&endpoint, &call)
 }
 

@@ -52,9 +52,9 @@ async fn hits_come_dated_among_their_neighbours_and_can_be_filtered() {
     assert_has(find(json!({"since": "last week"})).await, &["not a date"]);
     assert_eq!(gw.use_tool(dm(BEN, "errand"), "session_search", json!({"around": 1})).await, "Nothing found.");
 
-    let prompt: String = gw.database().query_row("SELECT prompt FROM conversations", [], |row| row.get(0)).unwrap();
-    let prompt: Value = serde_json::from_str(&prompt).unwrap();
-    let spec = prompt["tools"].as_array().unwrap().iter().find(|tool| tool["name"] == "session_search").unwrap();
+    let tools: String = gw.database().query_row("SELECT specs FROM tool_lists", [], |row| row.get(0)).unwrap();
+    let tools: Vec<Value> = serde_json::from_str(&tools).unwrap();
+    let spec = tools.iter().find(|tool| tool["name"] == "session_search").unwrap();
     assert!(spec.to_string().len() <= 450, "{spec}");
 }
 

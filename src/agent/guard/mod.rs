@@ -63,8 +63,8 @@ impl Slip {
 impl Model for Guarded {
     async fn complete(&self, request: Request<'_>, progress: &dyn Progress) -> Result<Completion, ModelError> {
         let with_respond = (self.settings.respond_tool.0 && request.route.purpose == Purpose::Turn)
-            .then(|| [request.tools, &[respond()]].concat());
-        let request = Request { tools: with_respond.as_deref().unwrap_or(request.tools), ..request };
+            .then(|| request.tools.iter().cloned().chain([respond()]).collect());
+        let request = Request { tools: with_respond.as_ref().unwrap_or(request.tools), ..request };
         // An answer given too early will be thrown away, so it is not shown either.
         let screen = screen::Screen::new(progress, self.skipped_step(request).is_some());
         let (mut nudged, mut slips): (Option<Vec<Message>>, _) = (None, 0);

@@ -26,9 +26,6 @@ impl Format for Anthropic {
         if let Some(temperature) = tuning::temperature(endpoint, call.effort).filter(|_| !thinks) {
             body["temperature"] = temperature.into();
         }
-        if !call.tools.is_empty() {
-            body["tools"] = call.tools.iter().map(tool).collect();
-        }
         if let Some(mut system) = text_block(&call.system) {
             mark_for_cache(&mut system);
             body["system"] = json!([system]);
@@ -42,6 +39,10 @@ impl Format for Anthropic {
             headers: vec![("anthropic-version", version)],
             body,
         }
+    }
+
+    fn tools(&self, tools: &[ToolSpec]) -> Value {
+        tools.iter().map(tool).collect()
     }
 
     fn decoder(&self, endpoint: &Endpoint) -> Box<dyn Decoder> {

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::thinking::{Thinking, after_unopened_block};
 use super::{Call, Decoder, Encoded, Format, count, items, text_of, tuning};
-use crate::message::{Effort, Image, Native, Progress, Reply, ToolCall};
+use crate::message::{Effort, Image, Native, Progress, Reply, ToolCall, ToolSpec};
 use crate::model::vendor::Cache;
 use crate::model::{Completion, End, Endpoint, Message, Usage, Vendor};
 
@@ -29,11 +29,12 @@ impl Format for Chat {
             Cache::Marks if endpoint.name.contains("claude") => body["cache_control"] = json!({"type": "ephemeral"}),
             Cache::Marks | Cache::Automatic => {}
         }
-        if !call.tools.is_empty() {
-            body["tools"] = call.tools.iter().map(|tool| json!({"type": "function", "function": tool})).collect();
-        }
         body["messages"] = messages(vendor, call).into();
         Encoded { path: "chat/completions".into(), headers: Vec::new(), body }
+    }
+
+    fn tools(&self, tools: &[ToolSpec]) -> Value {
+        tools.iter().map(|tool| json!({"type": "function", "function": tool})).collect()
     }
 
     fn decoder(&self, endpoint: &Endpoint) -> Box<dyn Decoder> {

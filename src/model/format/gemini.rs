@@ -28,14 +28,15 @@ impl Format for Gemini {
         if !call.system.is_empty() {
             body["systemInstruction"] = json!({"parts": [{"text": call.system}]});
         }
-        if !call.tools.is_empty() {
-            body["tools"] = json!([{"functionDeclarations": call.tools.iter().map(tool).collect::<Value>()}]);
-        }
         body["contents"] = contents(&call.messages).into();
         // The name may come from a chat, and must stay one segment of the path.
         let name = endpoint.name.trim_start_matches("models/");
         let name: String = url::form_urlencoded::byte_serialize(name.as_bytes()).collect();
         Encoded { path: format!("models/{name}:streamGenerateContent?alt=sse"), headers: Vec::new(), body }
+    }
+
+    fn tools(&self, tools: &[ToolSpec]) -> Value {
+        json!([{"functionDeclarations": tools.iter().map(tool).collect::<Value>()}])
     }
 
     fn decoder(&self, _: &Endpoint) -> Box<dyn Decoder> {

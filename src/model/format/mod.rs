@@ -14,7 +14,7 @@ pub(super) use tuning::accepted_effort;
 
 use super::{Completion, Endpoint, Message};
 use crate::config::Api;
-use crate::message::{Effort, Progress, ToolSpec};
+use crate::message::{Effort, Progress, ToolList, ToolSpec};
 
 pub fn of(api: Api) -> &'static dyn Format {
     match api {
@@ -30,7 +30,7 @@ pub fn of(api: Api) -> &'static dyn Format {
 /// Every call has its result, arguments are JSON objects, no reply is empty, and `native` data is this model's own.
 pub struct Call<'a> {
     pub system: String,
-    pub tools: &'a [ToolSpec],
+    pub tools: &'a ToolList,
     pub messages: Vec<Message>,
     pub max_output: u32,
     /// One that the model accepts. None leaves it to the model.
@@ -42,12 +42,15 @@ pub struct Encoded {
     /// From the base URL.
     pub path: String,
     pub headers: Vec<(&'static str, &'static str)>,
+    /// Without `tools`, which is encoded once for many requests.
     pub body: Value,
 }
 
 pub trait Format: Send + Sync {
     /// Given a call that extends an earlier one, the body extends the earlier body, cache marks aside.
     fn encode(&self, endpoint: &Endpoint, call: &Call) -> Encoded;
+
+    fn tools(&self, tools: &[ToolSpec]) -> Value;
 
     fn decoder(&self, endpoint: &Endpoint) -> Box<dyn Decoder>;
 

@@ -35,11 +35,12 @@ impl Format for Responses {
         if endpoint.vendor.cache == Cache::Key {
             body["prompt_cache_key"] = call.cache_key.as_str().into();
         }
-        if !call.tools.is_empty() {
-            body["tools"] = call.tools.iter().map(tool).collect();
-        }
         body["input"] = call.messages.iter().flat_map(input).collect();
         Encoded { path: "responses".into(), headers: Vec::new(), body }
+    }
+
+    fn tools(&self, tools: &[ToolSpec]) -> Value {
+        tools.iter().map(tool).collect()
     }
 
     fn decoder(&self, _: &Endpoint) -> Box<dyn Decoder> {
