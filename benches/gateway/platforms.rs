@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::support::platforms::{Server, Trial, Who};
 use crate::support::{Telegram, says};
-use crate::{cpu_seconds, millis, percentile, row};
+use crate::{cpu_seconds, percentile, row};
 
 const TURNS: usize = 400;
 /// So that every adapter's turns have as much history behind them, and none has much.
@@ -23,8 +23,7 @@ async fn measure<S: Server>() {
         let answer = format!("answer-{turn}-ends");
         trial.gw.model.script([says(&answer)]);
         tokio::time::sleep(Duration::from_millis(10)).await;
-        times
-            .push(millis(trial.server.round_trip(Who::Ana.privately(&format!("question-{turn}-ends")), &answer).await));
+        times.push(trial.server.round_trip(Who::Ana.privately(&format!("question-{turn}-ends")), &answer).await);
         if turn % CONVERSATION == 0 {
             trial.gw.settle().await;
             trial.gw.database().execute("UPDATE lanes SET conversation = NULL", []).unwrap();

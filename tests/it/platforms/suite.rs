@@ -55,7 +55,7 @@ fn has<S: Server>(feature: Feature) -> bool {
     let name = format!("{feature:?}").to_lowercase();
     let mut table = page.lines().skip_while(|line| !cells(line).contains(&name));
     let column = cells(table.next().unwrap()).iter().position(|cell| *cell == name).unwrap();
-    let row = table.find(|line| line.contains(&format!("({}.md)", S::NAME))).expect("the docs lack its row");
+    let row = table.find(|line| line.contains(&format!("({}.md)", S::NAME))).unwrap();
     let has = !S::LACKS.contains(&feature);
     assert_eq!(cells(row)[column] != "no", has, "the docs on {feature:?}");
     has
