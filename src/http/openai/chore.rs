@@ -9,7 +9,7 @@ use super::{Piece, Pieces};
 use crate::config::Mask;
 use crate::conversation::sentence;
 use crate::http::{ApiError, Principal};
-use crate::message::Unwatched;
+use crate::message::{ToolList, Unwatched};
 use crate::model::{Message, Model, Purpose, Request, Route};
 
 const SYSTEM: &str = "Do the small task that you are given, and answer in exactly the form that it asks for.";
@@ -26,7 +26,7 @@ pub fn is_one(History { instructions, past, text, .. }: &History) -> bool {
 pub async fn answer(principal: &Principal, History { instructions, text, .. }: History) -> Result<Pieces, ApiError> {
     let route = &Route { max_output: LONGEST_ANSWER, ..Route::new(principal.caller().await?, Purpose::Side("client")) };
     let system = if instructions.is_empty() { SYSTEM } else { &instructions };
-    let request = Request { system, tools: &[], messages: &[Message::user(text)], turn_start: 0, route };
+    let request = Request { system, tools: ToolList::none(), messages: &[Message::user(text)], turn_start: 0, route };
     let completion = principal.profile.models.complete(request, &Unwatched).await;
     let completion = completion
         .map_err(|error| ApiError::new(StatusCode::BAD_GATEWAY, sentence(&error.failure).say(route.caller.language)))?;
