@@ -197,6 +197,16 @@ platforms:
     sends_per_second: 30              # for the whole bot; the pace in each chat scales with it
     poll_seconds: 30                  # lower it if something between you and Telegram cuts idle connections
   # Each of these takes the keys from dm_policy to via too. A section turns its platform on, so remove #~ to use one.
+  #~ slack:                           # SLACK_BOT_TOKEN and SLACK_APP_TOKEN in .env
+  #~   reply_in_thread: false         # true answers each mention in a channel in a thread of its own
+  #~   api_url: https://slack.com/api
+  #~   sends_per_second: 5
+  #~   heartbeat_seconds: 30
+  #~ mattermost:                      # MATTERMOST_URL and MATTERMOST_TOKEN in .env
+  #~   reply_in_thread: false         # as for Slack; MATTERMOST_REPLY_MODE=thread applies where this is not set
+  #~   callback_url: null             # for buttons: where the server reaches this daemon's /platforms/mattermost
+  #~   sends_per_second: 10
+  #~   heartbeat_seconds: 30
 
 http:                                 # in the default profile only
   listen: 127.0.0.1:8642              # all but health and signed webhooks need a key or a sign-in

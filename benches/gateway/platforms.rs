@@ -13,6 +13,8 @@ const CONVERSATION: usize = 20;
 #[rustfmt::skip]
 pub async fn run() {
     measure::<Telegram>().await;
+    measure::<crate::support::platforms::slack::Slack>().await;
+    measure::<crate::support::platforms::mattermost::Mattermost>().await;
 }
 
 async fn measure<S: Server>() {

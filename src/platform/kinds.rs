@@ -5,4 +5,6 @@ use super::Kind;
 #[rustfmt::skip]
 pub const KINDS: &[Kind] = &[
     super::telegram::KIND,
+    super::slack::KIND,
+    super::mattermost::KIND,
 ];

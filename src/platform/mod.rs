@@ -8,7 +8,10 @@ mod kind;
 mod kinds;
 pub mod kit;
 mod limits;
+pub mod mattermost;
 pub mod sibling;
+pub mod slack;
+mod team;
 pub mod telegram;
 
 pub mod terminal;

@@ -2,5 +2,9 @@
 
 #[macro_use]
 mod suite;
+#[macro_use]
+mod team;
 
+mod mattermost;
+mod slack;
 mod telegram;

@@ -8,4 +8,7 @@ pub use server::*;
 pub use trial::Trial;
 pub use wire::Wire;
 
+pub mod mattermost;
+pub mod slack;
+pub mod team;
 pub mod telegram;
