@@ -86,6 +86,10 @@ impl Secrets {
         Some(value)
     }
 
+    pub fn require_plain(&self, key: &str) -> Result<&str, Problem> {
+        self.plain(key).map_or_else(|| self.require(key).map(|_| ""), Ok)
+    }
+
     /// Sets a secret in memory only, so that it can be tried before it is saved.
     pub fn set(&mut self, key: &str, value: SecretString) {
         self.values.insert(key.to_owned(), value);

@@ -4,6 +4,7 @@ pub mod cipher;
 pub mod markup;
 mod session;
 mod socket;
+pub mod tcp;
 mod token;
 pub mod web;
 
