@@ -207,6 +207,20 @@ platforms:
   #~   callback_url: null             # for buttons: where the server reaches this daemon's /platforms/mattermost
   #~   sends_per_second: 10
   #~   heartbeat_seconds: 30
+  #~ email:                           # EMAIL_ADDRESS, EMAIL_PASSWORD, the hosts and EMAIL_AUTHSERV_ID are in .env
+  #~   username: bot                  # an example; the address unless set
+  #~   imap_security: tls             # or starttls, as on port 143, or none
+  #~   smtp_security: starttls        # or tls, as on port 465, or none
+  #~   ca_file: ca.pem                # an example; trusted in the place of the system's authorities
+  #~   allow_clear_password: false    # true lets the password leave this machine without TLS
+  #~   sends_per_second: 1
+  #~   heartbeat_seconds: 120         # how often IDLE is renewed
+  #~ irc:                             # IRC_SERVER, IRC_NICKNAME, IRC_CHANNEL and the passwords are in .env
+  #~   account: talaria               # an example; the nick unless set
+  #~   ca_file: ca.pem                # an example; trusted in the place of the system's authorities
+  #~   allow_clear_password: false    # true lets a password leave this machine without TLS
+  #~   sends_per_second: 1            # scales the pace, which at 1 is four lines at once and then one in two seconds
+  #~   heartbeat_seconds: 60
 
 http:                                 # in the default profile only
   listen: 127.0.0.1:8642              # all but health and signed webhooks need a key or a sign-in

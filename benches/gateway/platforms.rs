@@ -15,6 +15,8 @@ pub async fn run() {
     measure::<Telegram>().await;
     measure::<crate::support::platforms::slack::Slack>().await;
     measure::<crate::support::platforms::mattermost::Mattermost>().await;
+    if crate::support::platforms::email::is_installed() { measure::<crate::support::platforms::email::Mail>().await; }
+    if crate::support::platforms::irc::is_installed() { measure::<crate::support::platforms::irc::Inspircd>().await; }
 }
 
 async fn measure<S: Server>() {

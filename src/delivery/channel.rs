@@ -41,6 +41,9 @@ impl Channel {
     }
 
     pub fn parts(&self, text: &RichText) -> Vec<RichText> {
+        if self.platform.takes_one_line() && text.text.contains('\n') {
+            return split::lines(text).iter().flat_map(|line| self.parts(line)).collect();
+        }
         let limit = self.platform.limits().text;
         let mut room = limit.units;
         // Markup and a platform's own way of counting take room too, and how much shows only once the text is cut.

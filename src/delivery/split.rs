@@ -32,6 +32,16 @@ pub fn split(rich: &RichText, limit: TextLimit) -> Vec<RichText> {
     parts
 }
 
+/// Each line that is not blank, with its share of the styles.
+pub fn lines(rich: &RichText) -> Vec<RichText> {
+    let (spans, mut end) = (Vec::from_iter(&rich.spans), 0);
+    let line = |line: &str| {
+        end += line.len();
+        part(rich, end - line.len()..end, &spans)
+    };
+    rich.text.split_inclusive('\n').filter_map(line).collect()
+}
+
 /// The longest start of `text` within the limit, and never less than one character.
 fn fitting(text: &str, limit: usize) -> &str {
     let mut units = 0;

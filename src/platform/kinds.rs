@@ -7,4 +7,6 @@ pub const KINDS: &[Kind] = &[
     super::telegram::KIND,
     super::slack::KIND,
     super::mattermost::KIND,
+    super::email::KIND,
+    super::irc::KIND,
 ];

@@ -3,7 +3,9 @@
 //! A private chat goes by the id of the person in it. What else an adapter needs to write there, it keeps in the
 //! message's `ReplyContext`.
 
+pub mod email;
 mod error;
+pub mod irc;
 mod kind;
 mod kinds;
 pub mod kit;
@@ -42,6 +44,11 @@ pub trait Platform: Send + Sync {
     /// How much of the limit `text` takes up, as this platform counts and with its markup.
     fn size(&self, text: &RichText) -> usize {
         utf16_len(&text.text)
+    }
+
+    /// Whether a message ends at a line break. Each line is then sent, and paced, by itself.
+    fn takes_one_line(&self) -> bool {
+        false
     }
 
     /// Tries the credentials.

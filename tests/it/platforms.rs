@@ -7,4 +7,6 @@ mod team;
 
 mod mattermost;
 mod slack;
+mod email;
+mod irc;
 mod telegram;

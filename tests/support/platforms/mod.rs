@@ -1,14 +1,17 @@
 //! Each platform's server, or a stand-in for it, behind one trait.
 
+pub mod programs;
 mod server;
 mod trial;
 mod wire;
 
 pub use server::*;
 pub use trial::Trial;
-pub use wire::Wire;
+pub use wire::{Wire, clients_time};
 
 pub mod mattermost;
 pub mod slack;
 pub mod team;
+pub mod email;
+pub mod irc;
 pub mod telegram;

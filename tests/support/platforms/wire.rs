@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -52,8 +52,19 @@ impl Wire {
 
     /// When these bytes first passed in that direction.
     pub fn passed(&self, to_server: bool, bytes: &str) -> Option<Instant> {
+        let first = self.traffic.lock().first()?.1;
+        self.passed_since(first, to_server, bytes)
+    }
+
+    pub fn passed_since(&self, since: Instant, to_server: bool, bytes: &str) -> Option<Instant> {
         let holds = |chunk: &[u8]| chunk.windows(bytes.len()).any(|window| window == bytes.as_bytes());
-        self.traffic.lock().iter().find(|(way, _, chunk)| *way == to_server && holds(chunk)).map(|(_, at, _)| *at)
+        let traffic = self.traffic.lock();
+        traffic.iter().find(|(way, at, chunk)| *at >= since && *way == to_server && holds(chunk)).map(|(_, at, _)| *at)
+    }
+
+    /// Whether each chunk went to the server, and when.
+    pub fn steps_since(&self, since: Instant) -> Vec<(bool, Instant)> {
+        self.traffic.lock().iter().filter(|(_, at, _)| *at >= since).map(|(way, at, _)| (*way, *at)).collect()
     }
 
     async fn carry(self, mut client: TcpStream, server: String) {
@@ -81,4 +92,9 @@ impl Wire {
         }
         Ok(())
     }
+}
+
+/// The part of an exchange that is not the server's: the waits that end with the client saying something.
+pub fn clients_time(steps: impl Iterator<Item = (bool, Instant)>) -> Duration {
+    Vec::from_iter(steps).windows(2).filter(|pair| pair[1].0).map(|pair| pair[1].1 - pair[0].1).sum()
 }
