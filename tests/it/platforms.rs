@@ -5,8 +5,8 @@ mod suite;
 #[macro_use]
 mod team;
 
-mod mattermost;
-mod slack;
 mod email;
 mod irc;
+mod mattermost;
+mod slack;
 mod telegram;

@@ -9,9 +9,9 @@ pub use server::*;
 pub use trial::Trial;
 pub use wire::{Wire, clients_time};
 
+pub mod email;
+pub mod irc;
 pub mod mattermost;
 pub mod slack;
 pub mod team;
-pub mod email;
-pub mod irc;
 pub mod telegram;
