@@ -20,10 +20,12 @@ CREATE TABLE inbox (
     stage       TEXT NOT NULL DEFAULT 'dedupe',
     reason      TEXT NOT NULL DEFAULT 'stored, and not yet looked at',
     fix         TEXT NOT NULL DEFAULT '',
+    remedy      TEXT,                       -- JSON: the fix, where a button can make it
     UNIQUE (platform, account, event_key)
 );
 CREATE INDEX inbox_pending ON inbox (lane, id) WHERE fate = 'pending';
 CREATE INDEX inbox_turned_away ON inbox (id) WHERE fate IN ('refused', 'ignored');
+CREATE INDEX inbox_unanswered ON inbox (fate, id) WHERE fate NOT IN ('pending', 'answered');
 
 CREATE TABLE lanes (
     id           TEXT PRIMARY KEY,
@@ -217,6 +219,7 @@ CREATE TABLE calls (
     person  TEXT NOT NULL,
     chat    TEXT NOT NULL,                  -- the audience
     job     TEXT,
+    conversation INTEGER,
     model   TEXT NOT NULL,
     purpose TEXT NOT NULL,
     outcome TEXT NOT NULL DEFAULT 'open',   -- then answered, failed or abandoned
@@ -244,6 +247,29 @@ CREATE TABLE usage (
     cost     INTEGER NOT NULL,
     unpriced INTEGER NOT NULL,              -- tokens that `cost` leaves out
     PRIMARY KEY (day, person, chat, job, model)
+);
+
+-- Settled calls summed by conversation. Jobs' runs have their own sums.
+CREATE TABLE tallies (
+    conversation INTEGER PRIMARY KEY REFERENCES conversations (id) ON DELETE CASCADE,
+    used_at      INTEGER NOT NULL,
+    calls        INTEGER NOT NULL DEFAULT 0,
+    input        INTEGER NOT NULL DEFAULT 0,
+    cached       INTEGER NOT NULL DEFAULT 0,
+    output       INTEGER NOT NULL DEFAULT 0,
+    cost         INTEGER NOT NULL DEFAULT 0,
+    unpriced     INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX tallies_by_use ON tallies (used_at, conversation);
+CREATE TRIGGER conversation_added AFTER INSERT ON conversations WHEN new.lane NOT LIKE 'job:%' BEGIN
+    INSERT INTO tallies (conversation, used_at) VALUES (new.id, new.started_at);
+END;
+
+-- The dashboard's sign-in links, and the browsers that have used one. Only digests are kept.
+CREATE TABLE passes (
+    digest     TEXT PRIMARY KEY,
+    is_link    INTEGER NOT NULL,
+    expires_at INTEGER NOT NULL
 );
 
 CREATE TABLE spend (
@@ -277,7 +303,8 @@ CREATE TABLE decisions (
     reason     TEXT NOT NULL,
     decided_by TEXT,
     stands     INTEGER NOT NULL,            -- approved with Always, and not revoked
-    asked_in   TEXT
+    asked_in   TEXT,
+    diff       TEXT                         -- what the call would change; kept while it waits
 );
 CREATE INDEX decisions_by_turn ON decisions (turn);
 CREATE INDEX decisions_pending ON decisions (id) WHERE outcome = 'pending';

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
 mod api;
+mod dashboard;
 mod jobs;
 mod memory;
 mod platforms;
@@ -39,6 +40,9 @@ async fn main() {
     }
     if is_wanted("memory") {
         memory::run().await;
+    }
+    if is_wanted("dashboard") {
+        dashboard::run().await;
     }
     if is_wanted("jobs") {
         jobs::run().await;

@@ -6,9 +6,8 @@ use std::process::ExitCode;
 use super::{exit_code, print, reach};
 use crate::config::{AccessSettings, Home, Policy, Profile};
 use crate::daemon::{self, Accounts, Lock, Parts};
-use crate::message::text::short_count;
 use crate::message::{PlatformName, Problem};
-use crate::model::{Models, Provider};
+use crate::model::Models;
 use crate::platform::Platform;
 use crate::sandbox::{Backend, Confinement};
 
@@ -74,10 +73,10 @@ async fn examine(profile: &Profile, parts: &Parts, findings: &mut Findings) {
         findings.check("model", Err(Models::none_configured()));
     }
     for provider in parts.models.configured() {
-        findings.check("model", try_model(parts, provider).await);
+        findings.check("model", daemon::try_model(parts, provider).await);
     }
     if parts.policies.is_empty() {
-        findings.remark("platforms", &daemon::no_platform());
+        findings.check("platforms", Ok(daemon::NO_PLATFORM.into()));
     }
     for (kind, built) in &parts.platforms {
         match built {
@@ -108,18 +107,6 @@ async fn examine(profile: &Profile, parts: &Parts, findings: &mut Findings) {
         Some(owner) => findings.check("owner", Ok(owner.to_string())),
         None => findings.remark("owner", &Problem::new("there is none yet", "open the link that `talaria run` prints")),
     }
-}
-
-pub async fn try_model(parts: &Parts, provider: &Provider) -> Result<String, Problem> {
-    parts.models.check(provider, parts.owners.local()).await.map_err(|error| error.problem)?;
-    let price = provider.endpoint.price().map_or("price unknown, so budgets count its tokens".into(), |price| {
-        format!("${} in and ${} out per million tokens", price.input.0, price.output.0)
-    });
-    Ok(format!(
-        "{} answers; window {}, {price}",
-        provider.endpoint.label(),
-        short_count(provider.window().await.tokens.into())
-    ))
 }
 
 async fn try_platform(name: &str, platform: &dyn Platform, policy: Option<&AccessSettings>, findings: &mut Findings) {

@@ -3,16 +3,14 @@
 use std::process::ExitCode;
 
 use secrecy::SecretString;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{doctor, platforms, print, prompts};
-use crate::config::{Home, HttpUrl, IdList, ModelSettings, Profile, Template, Zone};
+use super::{platforms, print, prompts};
+use crate::config::{Home, HttpUrl, ModelSettings, Profile, Template, Zone};
 use crate::daemon::{self, Lock, Parts};
 use crate::message::Problem;
-use crate::model::{Endpoint, Vendor};
+use crate::model::{Vendor, WantedModel};
 
-/// Where a key goes for a provider that has no usual name for one.
-const OTHER_KEY: &str = "MODEL_API_KEY";
 pub(super) const LATER: &str = "(later)";
 
 /// With any flag but --template, or without a terminal, nothing is asked. A key or token that is in the environment is used and saved.
@@ -73,24 +71,6 @@ pub async fn run(home: &Home, mut options: Options) -> Result<ExitCode, Problem>
     };
     print(format!("The settings are in {}. {next}.", home.dir().display()));
     Ok(ExitCode::SUCCESS)
-}
-
-pub async fn ask_for_what_is_missing(home: &Home) -> Result<(), Problem> {
-    let mut profile = daemon::load(home)?;
-    let parts = Parts::of(&profile)?;
-    let (lacks_model, lacks_platform) =
-        (parts.models.readiness().is_err(), !parts.platforms.iter().any(|(_, built)| built.is_ok()));
-    drop(parts);
-    if lacks_model {
-        ask_for_model(&mut profile).await?;
-    }
-    if lacks_platform {
-        platforms::ask(&mut profile).await?;
-    }
-    if (lacks_model || lacks_platform) && profile.settings.timezone.is_none() {
-        ask_for_zone(&profile)?;
-    }
-    Ok(())
 }
 
 async fn follow(profile: &mut Profile, options: Options) -> Result<(), Problem> {
@@ -189,64 +169,9 @@ async fn set_model(
     base_url: Option<HttpUrl>,
     key: Option<SecretString>,
 ) -> Result<(), Problem> {
-    let invalid = |fault| Problem::new(fault, "give --provider, and --model and --base-url where it needs them");
-    let endpoint = |model: &ModelSettings| Endpoint::new(model).map_err(invalid);
-    let present = profile.settings.model.as_ref().map(endpoint).transpose()?;
-    let kept = present
-        .as_ref()
-        .filter(|present| Vendor::named(provider).is_some_and(|vendor| vendor.name == present.vendor.name));
-    let as_written = kept.and_then(|_| profile.file.as_written("model")).unwrap_or_else(|| json!({}));
-    let kept = kept.map(|present| present.settings.clone()).unwrap_or_default();
-    let mut model = ModelSettings {
-        provider: provider.to_owned(),
-        name: name.or(kept.name.clone()),
-        base_url: base_url.or(kept.base_url.clone()),
-        ..kept
-    };
-    let wanted = endpoint(&model)?;
-
-    let mut trial = profile.clone();
-    let usual_key = wanted.vendor.key_in(&trial.secrets).or(wanted.vendor.keys.first());
-    let key_name = model.api_key_env.0.first().or(usual_key).map_or(OTHER_KEY, String::as_str).to_owned();
-    if let Some(key) = key {
-        trial.secrets.set(&key_name, key);
-    }
-    if usual_key.is_none() && model.api_key_env.0.is_empty() && trial.secrets.has(&key_name) {
-        model.api_key_env = IdList(vec![key_name.clone()]);
-    }
-    let present_url = present.as_ref().and_then(|present| present.settings.base_url.clone());
-    let is_unchanged = present.is_some_and(|present| {
-        (present.label(), &present.base_url, &present.settings.api_key_env.0)
-            == (wanted.label(), &wanted.base_url, &model.api_key_env.0)
-    });
-    trial.settings.model = Some(model.clone());
-    let parts = Parts::of(&trial)?;
-    if let Some(provider) = parts.models.configured().next() {
-        print(format!("✓ model: {}", doctor::try_model(&parts, provider).await.map_err(unsaved)?));
-    }
-
-    if trial.secrets.has(&key_name) {
-        trial.secrets.save(&key_name)?;
-    }
-    if !is_unchanged {
-        trial.file.save(&[("model", entry(as_written, &wanted, &model, &present_url))])?;
-    }
-    *profile = trial;
+    let wanted = WantedModel { provider: provider.into(), name, base_url, key, may_move_keys: true };
+    print(format!("✓ model: {}", daemon::set_model(profile, wanted).await.map_err(unsaved)?));
     Ok(())
-}
-
-/// What was tested, laid over what the config says of the same provider.
-fn entry(mut entry: Value, endpoint: &Endpoint, model: &ModelSettings, present_url: &Option<HttpUrl>) -> Value {
-    entry["provider"] = endpoint.vendor.name.as_str().into();
-    entry["name"] = endpoint.name.as_str().into();
-    if let Some(url) = model.base_url.as_ref().filter(|_| model.base_url != *present_url || entry["base_url"].is_null())
-    {
-        entry["base_url"] = url.0.as_str().into();
-    }
-    if !model.api_key_env.0.is_empty() {
-        entry["api_key_env"] = model.api_key_env.0.join(", ").into();
-    }
-    entry
 }
 
 pub(super) fn unsaved(problem: Problem) -> Problem {

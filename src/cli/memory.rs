@@ -44,7 +44,7 @@ enum Command {
 
 pub async fn run(home: &Home, options: Options, editor: &str) -> Result<ExitCode, Problem> {
     let Parts { store, owners, memory: Memory { notebook, zone, .. }, .. } = Parts::of(&daemon::load(home)?)?;
-    let (owner, named) = (owners.local(), options.audience.as_deref().map(audience_named).transpose()?);
+    let (owner, named) = (owners.local(), options.audience.as_deref().map(Audience::parse).transpose()?);
     let audience = named.clone().unwrap_or(owner.audience);
     let notes = notebook.all(&audience).await?;
     let edits_to = |text: &str, kind| markdown::edits(&notes, &markdown::read(text, kind), &owner.person);
@@ -78,13 +78,6 @@ pub async fn run(home: &Home, options: Options, editor: &str) -> Result<ExitCode
     store.sync().await?;
     print(report);
     Ok(ExitCode::SUCCESS)
-}
-
-fn audience_named(name: &str) -> Result<Audience, Problem> {
-    let is_audience = name.starts_with("person:") || name.starts_with("group:");
-    is_audience.then(|| Audience::new(name)).ok_or_else(|| {
-        Problem::new(format!("`{name}` is no audience"), "write it as person:telegram:1001 or group:telegram:-100123")
-    })
 }
 
 async fn standard_input() -> Result<String, Problem> {

@@ -7,6 +7,7 @@ mod chat;
 mod child;
 mod completions;
 mod cron;
+mod dashboard;
 mod doctor;
 mod init;
 mod key;
@@ -61,6 +62,8 @@ enum Command {
     Run,
     /// Set up a model, a chat platform and the time zone, testing each
     Init(init::Options),
+    /// Print a link that signs a browser in to the dashboard, once
+    Dashboard(dashboard::Options),
     /// Talk to the bot in this terminal
     Chat(chat::Options),
     /// Serve an editor over the Agent Client Protocol
@@ -184,6 +187,7 @@ async fn execute(command: Command, profile: Option<String>, environment: Environ
         Command::Chat(options) => chat::run(&home, options, &environment).await,
         Command::Acp => acp::run(&home).await,
         Command::Completions(options) => Ok(completions::run(Arguments::command(), options)),
+        Command::Dashboard(options) => dashboard::run(&home, options).await,
         Command::Why(options) => why::run(&home, options).await,
         Command::Status(scope) => status::run(&home, &scope).await,
         Command::Usage(options) => usage::run(&home, options).await,

@@ -27,7 +27,7 @@ pub async fn run(home: &Home, command: Command) -> Result<ExitCode, Problem> {
     let admissions = store.admissions().await?;
     let find = |who: &str| {
         let is_it = |admission: &&Admission| {
-            admission.code.eq_ignore_ascii_case(who) || admission.id == who || address(admission) == who
+            admission.code.eq_ignore_ascii_case(who) || admission.id == who || admission.address() == who
         };
         let fix = format!("`{}` shows them; a person's code lasts an hour", home.command("pairing list"));
         admissions
@@ -42,7 +42,7 @@ pub async fn run(home: &Home, command: Command) -> Result<ExitCode, Problem> {
             let admission = find(code.trim())?;
             store.apply(verdict_on(admission, true)).await?;
             doorbell::ring(home.dir());
-            print(format!("{} ({}) is admitted.", admission.name, address(admission)));
+            print(format!("{} ({}) is admitted.", admission.name, admission.address()));
         }
         Command::Revoke { who } => {
             let admission = find(who.trim())?;
@@ -50,20 +50,16 @@ pub async fn run(home: &Home, command: Command) -> Result<ExitCode, Problem> {
             print(format!(
                 "{} ({}) is a stranger again, unless the config lists them.",
                 admission.name,
-                address(admission)
+                admission.address()
             ));
         }
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn address(admission: &Admission) -> String {
-    format!("{}:{}", admission.place.chat.platform, admission.id)
-}
-
 fn row(admission: &Admission) -> String {
     let state =
         admission.is_approved.map_or("waiting", |is_approved| if is_approved { "approved" } else { "turned down" });
     let kind = if admission.place.chat.kind == ChatKind::Group { "group" } else { "person" };
-    format!("{}  {state:<11}  {kind:<6}  {:<24}  {}", admission.code, address(admission), admission.name)
+    format!("{}  {state:<11}  {kind:<6}  {:<24}  {}", admission.code, admission.address(), admission.name)
 }

@@ -1,8 +1,9 @@
-//! `talaria run`.
+//! `talaria run`. It asks nothing: what is missing is set up in the dashboard, or with `talaria init`.
 
+use std::io::IsTerminal;
 use std::process::ExitCode;
 
-use super::{init, prompts};
+use super::dashboard;
 use crate::config::Home;
 use crate::daemon::{self, Lock};
 use crate::message::Problem;
@@ -10,9 +11,13 @@ use crate::message::Problem;
 pub async fn run(home: &Home) -> Result<ExitCode, Problem> {
     home.create()?;
     let lock = Lock::daemon(home.dir())?;
-    // With other profiles about, the default one may be empty on purpose.
-    if prompts::is_possible() && home.profiles().len() == 1 {
-        init::ask_for_what_is_missing(home).await?;
-    }
-    daemon::run(home.clone(), lock).await.map(|()| ExitCode::SUCCESS)
+    let invite = async {
+        // A log is read by more people than should sign in.
+        if std::io::stdout().is_terminal()
+            && let Err(problem) = dashboard::invite(home).await
+        {
+            tracing::warn!("there is no dashboard: {problem}");
+        }
+    };
+    daemon::run(home.clone(), lock, invite).await.map(|()| ExitCode::SUCCESS)
 }

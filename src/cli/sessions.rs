@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 use std::process::ExitCode;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{existing_store, print};
 use crate::agent::trajectory;
-use crate::config::{Home, mask};
+use crate::config::{Home, mask, mask_texts};
 use crate::message::{Event, Problem};
 use crate::store::{Record, Session, Store};
 
@@ -88,16 +88,6 @@ async fn export(store: &Store, numbers: &[i64], format: Format) -> Result<(), Pr
         }
     }
     Ok(())
-}
-
-/// Before they are written as JSON, whose escapes would disguise a secret.
-fn mask_texts(value: &mut Value) {
-    match value {
-        Value::String(text) => *text = mask(text).into_owned(),
-        Value::Array(items) => items.iter_mut().for_each(mask_texts),
-        Value::Object(fields) => fields.values_mut().for_each(mask_texts),
-        Value::Null | Value::Bool(_) | Value::Number(_) => {}
-    }
 }
 
 fn markdown(session: &Session, record: &Record) -> String {

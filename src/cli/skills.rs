@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::{exit_code, print, prompts};
 use crate::config::{Home, SHARED_SKILLS, SkillSettings};
 use crate::daemon::{self, Parts};
+use crate::message::Problem;
 use crate::message::text::{one_line, visible};
-use crate::message::{Problem, Role};
 use crate::skill::{Catalogue, Finding, Revision, Scope, Skill, findings, plain_name};
 use crate::store::{SkillAuthor, SkillRecord, SkillState};
 
@@ -121,36 +121,15 @@ async fn show(parts: &Parts, Catalogue { skills, faults }: Catalogue, query: &st
     let (records, owner) = (parts.store.skill_records().await?, parts.owners.local());
     let matching: Vec<_> = skills.iter().filter(|skill| skill.matches(query)).collect();
     for skill in &matching {
-        let standing = standing(skill, &records.get(skill.name()).cloned().unwrap_or_default());
+        let standing = skill.standing(&records.get(skill.name()).cloned().unwrap_or_default());
         print(visible(&format!("{} ({standing})\n    {}", skill.name(), one_line(&skill.manifest.description, 200))));
-        let lacks = skill.manifest.variables.iter().filter_map(|name| parts.skills.lack_of(name, Role::Owner));
-        let obstacle = parts.skills.obstacle(skill, &owner).map(|why| format!("Not in use: {why}."));
-        obstacle.into_iter().chain(lacks).for_each(|remark| print(visible(&format!("    {remark}"))));
+        parts.skills.remarks(skill, &owner).iter().for_each(|remark| print(visible(&format!("    {remark}"))));
     }
     if matching.is_empty() {
         print("No skill matches.");
     }
     faults.iter().for_each(|fault| print(visible(&fault.to_string())));
     Ok(faults.is_empty())
-}
-
-fn standing(skill: &Skill, record: &SkillRecord) -> String {
-    let origin = match (skill.scope(), &record.author) {
-        (Some(Scope::Quarantine), _) => return "in the source".into(),
-        (Some(Scope::Workspace), _) => return "the workspace's".into(),
-        (Some(Scope::User), _) => format!("in ~/{SHARED_SKILLS}"),
-        (Some(Scope::Profile), SkillAuthor::Owner) => "yours".into(),
-        (Some(Scope::Profile), SkillAuthor::Agent) => "the agent's".into(),
-        (Some(Scope::Profile), SkillAuthor::Source(source)) => format!("from {source}"),
-        (None, _) => "shipped".into(),
-    };
-    let state = match record.state {
-        SkillState::Active if record.is_pinned => ", pinned",
-        SkillState::Active => "",
-        SkillState::Stale => ", stale",
-        SkillState::Archived => ", archived",
-    };
-    origin + state
 }
 
 fn mention_untrusted(parts: &Parts, settings: &SkillSettings) {

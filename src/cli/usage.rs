@@ -2,7 +2,6 @@
 
 use std::process::ExitCode;
 
-use jiff::{Span, Timestamp};
 use serde_json::json;
 
 use super::{Scope, existing_store, print};
@@ -40,10 +39,10 @@ pub async fn run(home: &Home, options: Options) -> Result<ExitCode, Problem> {
 
 async fn show(home: &Home, &Options { days, ref by, json, ref scope }: &Options) -> Result<(), Problem> {
     let (store, zone) = existing_store(home)?;
-    let since = zone.to_datetime(Timestamp::now()).date().saturating_sub(Span::new().days(days - 1)).to_string();
+    let filter = UsageFilter::last_days(days, &zone);
     let mut tables = Vec::new();
     for by in if by.is_empty() { vec![Grouping::Person, Grouping::Model, Grouping::Day] } else { by.clone() } {
-        let rows = store.usage(by, UsageFilter { since: since.clone(), ..UsageFilter::default() }).await?;
+        let rows = store.usage(by, filter.clone()).await?;
         if json {
             rows.iter().for_each(|row| print(scope.labelled(as_json(by, row), home)));
         } else if !rows.is_empty() {
@@ -53,7 +52,7 @@ async fn show(home: &Home, &Options { days, ref by, json, ref scope }: &Options)
     if !json {
         scope.announce(home);
         print(if tables.is_empty() {
-            format!("There is no usage to show since {since}.")
+            format!("There is no usage to show since {}.", filter.since)
         } else {
             tables.join("\n\n")
         });

@@ -62,7 +62,10 @@ pub async fn run(home: &Home, Options { last, chat, sender, fate, json, scope }:
     Ok(ExitCode::SUCCESS)
 }
 
-fn in_words(FateRow { time, platform, chat, sender, fate, stage, reason, fix }: &FateRow, zone: &TimeZone) -> String {
+fn in_words(
+    FateRow { time, platform, chat, sender, fate, stage, reason, fix, .. }: &FateRow,
+    zone: &TimeZone,
+) -> String {
     let time = time.to_zoned_datetime(zone.clone()).strftime("%d %b %H:%M:%S").to_string();
     let place = if chat.as_str() == sender.as_str() || platform.as_str() == crate::platform::terminal::NAME {
         String::new()

@@ -7,6 +7,7 @@ use std::error::Error;
 
 use parking_lot::RwLock;
 use secrecy::{ExposeSecret, SecretString};
+use serde_json::Value;
 
 use crate::message::ProfileName;
 
@@ -72,6 +73,16 @@ impl Mask {
 /// Hides every profile's secrets: for the log, the command line and the errors of services.
 pub fn mask(text: &str) -> Cow<'_, str> {
     Mask::default().apply(text)
+}
+
+/// Masks every text in a value. That must happen before they are written as JSON, whose escapes would disguise a secret.
+pub fn mask_texts(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = mask(text).into_owned(),
+        Value::Array(items) => items.iter_mut().for_each(mask_texts),
+        Value::Object(fields) => fields.values_mut().for_each(mask_texts),
+        Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    }
 }
 
 /// The innermost cause of a network error, masked. The outer ones add only the URL.

@@ -36,7 +36,7 @@ pub use files::{create_private_dir, lock, private_file, replace};
 pub use home::{DEFAULT as DEFAULT_PROFILE, Environment, Home};
 pub use jobs::*;
 pub use keys::Keys;
-pub use mask::{Mask, mask, root_cause};
+pub use mask::{Mask, mask, mask_texts, root_cause};
 pub use media::*;
 pub use models::*;
 pub use permissions::*;

@@ -15,7 +15,7 @@ use crate::store::{self, APPROVED, Change, Decision, PENDING, Store};
 use crate::tool::permission::{Clearance, Gate, Petition, Ruling, ruling};
 use crate::tool::{Impact, Need};
 
-const SUBMIT_PLAN: &str = "submit_plan";
+pub const SUBMIT_PLAN: &str = "submit_plan";
 const ALLOWED_WHILE_PLANNING: [&str; 3] = [SUBMIT_PLAN, "clarify", "todo"];
 const PLANNING: &str =
     "this chat is in plan mode, where you may only read. Call submit_plan with your `plan` when it is ready.";
@@ -104,13 +104,11 @@ impl Approvals {
             vec![button(words::APPROVE, format!("/approve {code}")), button(words::DENY, format!("/deny {code}"))];
         buttons
             .extend((question.tool != SUBMIT_PLAN).then(|| button(words::ALWAYS, format!("/approve {code} always"))));
-        let call = match &petition.need {
-            Need::Edit { diff, .. } => format!("\n{}", text::visible(diff)),
-            Need::Nothing | Need::Sandbox | Need::Tap(_) => verbatim(&question.arguments),
-        };
+        let diff = if let Need::Edit { diff, .. } = &petition.need { Some(text::visible(diff)) } else { None };
+        let call = diff.as_ref().map_or_else(|| verbatim(&question.arguments), |diff| format!("\n{diff}"));
         let Recipient { chat, thread, .. } = &owner.place;
         let asked_in = Some(LaneId::at(&chat.platform, &chat.id, thread.as_ref()));
-        let question = Decision { asked_in, reason: reason.to_string(), ..question };
+        let question = Decision { asked_in, diff, reason: reason.to_string(), ..question };
         let outgoing = Outgoing { buttons, ..owner.tell(&words::may_i(&question.tool, &caller.name, reason, &call)) };
         self.store.apply(vec![Change::Say(outgoing), Change::Record(question.clone())]).await?;
         self.await_answer(question, granted, petition).await
@@ -167,11 +165,12 @@ fn record_of(Petition { call, step, context, .. }: &Petition) -> Decision {
         decided_by: None,
         stands: false,
         asked_in: None,
+        diff: None,
     }
 }
 
 /// Every argument in full, with characters that would hide or reorder text spelt out.
-fn verbatim(arguments: &str) -> String {
+pub fn verbatim(arguments: &str) -> String {
     let line = |(key, value): (&String, &Value)| {
         format!("\n{key}: {}", value.as_str().map_or_else(|| value.to_string(), str::to_owned))
     };

@@ -19,7 +19,7 @@ use jiff::tz::TimeZone;
 use tokio::sync::Semaphore;
 use tokio_util::task::AbortOnDropHandle;
 
-pub use approvals::Approvals;
+pub use approvals::{Approvals, SUBMIT_PLAN, verbatim};
 pub use lanes::{Lanes, Work};
 pub use owners::{Owners, display_name};
 pub use turns::{Input, followers};

@@ -9,9 +9,10 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use super::accounts::Accounts;
+use super::doorbell;
+use super::parts::load_aside;
 use super::served::{self, Order};
 use super::switchboard::{Desk, Switchboard};
-use super::{doorbell, load};
 use crate::config::Home;
 use crate::message::{Problem, ProfileName};
 
@@ -114,15 +115,13 @@ impl Fleet {
     }
 
     async fn order_for(&mut self, home: &Home) -> Order {
-        let (name, to_load) = (home.name(), home.clone());
+        let name = home.name();
         let held = self.accounts.of(name);
         let order = if home.pause_mark().exists() {
             self.accounts.retain(|other| other != name);
             Order::Pause
         } else {
-            let loaded = tokio::task::spawn_blocking(move || load(&to_load)).await;
-            match loaded.unwrap_or_else(|panic| Err(Problem::new(format!("reading it panicked: {panic}"), "report it")))
-            {
+            match load_aside(home).await {
                 Ok(profile) => Order::Serve { taken: self.accounts.claim(&profile), profile: Box::new(profile) },
                 Err(problem) => Order::Broken(problem),
             }

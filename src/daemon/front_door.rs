@@ -8,10 +8,13 @@ use axum::http::{HeaderMap, Request};
 use axum::response::Response;
 use tracing::Instrument;
 
+use super::parts::load_aside;
 use super::switchboard::{Desk, Switchboard};
-use super::{Gateway, webhooks};
+use super::{Gateway, set_model, webhooks};
+use crate::config::{Home, Profile};
 use crate::http::{Answer, Door, Profiles, Running, Standing};
-use crate::message::{AccountId, ChatId, Inbound, PlatformName, ProfileName};
+use crate::message::{AccountId, ChatId, Inbound, PlatformName, Problem, ProfileName};
+use crate::model::WantedModel;
 use crate::platform::web;
 use crate::store;
 
@@ -29,6 +32,14 @@ impl Profiles for Switchboard {
 
     async fn running(&self, name: &ProfileName) -> Result<Running, String> {
         self.find(name).await.map(running)
+    }
+
+    async fn load(&self, home: &Home) -> Result<Profile, Problem> {
+        load_aside(home).await
+    }
+
+    async fn set_model(&self, profile: &mut Profile, wanted: WantedModel) -> Result<String, Problem> {
+        set_model(profile, wanted).await
     }
 
     async fn webhook(&self, profile: ProfileName, name: String, headers: HeaderMap, body: Bytes) -> Answer {

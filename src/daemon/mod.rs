@@ -10,6 +10,7 @@ mod gateway;
 mod hand_off;
 mod link;
 mod lock;
+mod model_setup;
 mod parts;
 mod rules;
 mod scheduler;
@@ -23,6 +24,7 @@ use tokio::signal::unix::{SignalKind, signal};
 pub use accounts::Accounts;
 pub use gateway::Gateway;
 pub use lock::Lock;
+pub use model_setup::{set_model, try_model};
 pub use parts::{Parts, config_keys, load};
 pub use served::half_open;
 pub use session::{LONGEST_MESSAGE, Outcome, Question, Session, Start, Update};
@@ -31,13 +33,17 @@ use crate::config::Home;
 use crate::message::Problem;
 use crate::store::Store;
 
-/// Serves every profile until SIGINT or SIGTERM.
-pub async fn run(home: Home, _held: Lock) -> Result<(), Problem> {
+/// No fault: the dashboard and the terminal need none.
+pub const NO_PLATFORM: &str = "none; chat in the dashboard or with `talaria chat`, or add one with `talaria init`";
+
+/// Serves every profile until SIGINT or SIGTERM. `once_started` runs when the default profile is being served.
+pub async fn run(home: Home, _held: Lock, once_started: impl Future<Output = ()>) -> Result<(), Problem> {
     let on =
         |kind| signal(kind).map_err(|error| Problem::new(format!("cannot listen for signals: {error}"), "report it"));
     let (mut interrupt, mut terminate) = (on(SignalKind::interrupt())?, on(SignalKind::terminate())?);
     tracing::info!("talaria {}", env!("CARGO_PKG_VERSION"));
     let mut fleet = fleet::Fleet::start(home).await?;
+    once_started.await;
     tokio::select! {
         _ = interrupt.recv() => {}
         _ = terminate.recv() => {}
@@ -49,13 +55,6 @@ pub async fn run(home: Home, _held: Lock) -> Result<(), Problem> {
         _ = interrupt.recv() => {}
     }
     Ok(())
-}
-
-pub fn no_platform() -> Problem {
-    Problem::new(
-        "no chat platform is set up",
-        "run `talaria init`, or set a token such as TELEGRAM_BOT_TOKEN; `talaria chat` works without one",
-    )
 }
 
 /// Says how a part is doing, in the log and for `talaria status`.

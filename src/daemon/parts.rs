@@ -28,6 +28,13 @@ pub fn load(home: &Home) -> Result<Profile, Problem> {
     home.profile(&config_keys())
 }
 
+/// As `load`, off the async threads.
+pub(super) async fn load_aside(home: &Home) -> Result<Profile, Problem> {
+    let home = home.clone();
+    let loaded = tokio::task::spawn_blocking(move || load(&home)).await;
+    loaded.unwrap_or_else(|panic| Err(Problem::new(format!("reading it panicked: {panic}"), "report it")))
+}
+
 type Built = Result<Arc<dyn Platform>, Problem>;
 
 pub struct Parts {

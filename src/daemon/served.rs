@@ -9,7 +9,7 @@ use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 use super::switchboard::{Desk, Switchboard};
-use super::{Gateway, Lock, Parts, link, no_platform, report, scheduler};
+use super::{Gateway, Lock, NO_PLATFORM, Parts, link, report, scheduler};
 use crate::config::{AccessSettings, Home, Profile};
 use crate::job::{Author, JobError};
 use crate::message::{OwnerContact, PlatformName, Problem, words};
@@ -198,7 +198,7 @@ async fn report_parts(parts: &Parts) {
     let store = &parts.store;
     report(store, "model", parts.models.readiness()).await;
     if parts.policies.is_empty() {
-        report(store, "platforms", Err(no_platform())).await;
+        report(store, "platforms", Ok(NO_PLATFORM.into())).await;
     }
     for (kind, problem) in parts.platforms.iter().filter_map(|(kind, built)| Some((kind, built.clone().err()?))) {
         report(store, kind.name, Err(problem)).await;

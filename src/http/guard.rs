@@ -9,7 +9,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use url::{Host, Url};
 
-use super::{Access, ApiError, App, Running};
+use super::{Access, ApiError, App, Running, dashboard};
 use crate::config::DEFAULT_PROFILE;
 use crate::message::{Problem, ProfileName};
 use crate::store::{ApiKey, KeyRole};
@@ -24,12 +24,7 @@ pub struct Principal {
     pub profile: Running,
     /// None for a dashboard session.
     pub key: Option<ApiKey>,
-}
-
-/// The dashboard's way in. A session speaks as the first owner of the profile that `?profile=` names.
-pub trait Sessions: Send + Sync {
-    /// False if the request brings no live session. An error if it brings one and must be refused all the same.
-    fn admits(&self, request: &Parts) -> Result<bool, ApiError>;
+    pub session: Option<dashboard::Session>,
 }
 
 impl Principal {
@@ -37,8 +32,11 @@ impl Principal {
         self.key.as_ref().map_or(KeyRole::Owner, |key| key.role)
     }
 
-    /// For streams, which may outlive their key.
+    /// For streams, which may outlive their key or session.
     pub async fn still_stands(&self) -> bool {
+        if let Some(session) = &self.session {
+            return session.is_live().await.unwrap_or(false);
+        }
         let Some(key) = &self.key else { return true };
         let is_same = |other: &ApiKey| (&other.name, other.created_at) == (&key.name, key.created_at);
         self.profile.store.keys().await.is_ok_and(|keys| keys.iter().any(is_same))
@@ -55,10 +53,14 @@ impl<S: Sync> FromRequestParts<S> for Principal {
 
 /// It names its profile, so that only that profile's store is asked about it.
 pub fn new_token(profile: &ProfileName) -> Result<String, Problem> {
-    let mut secret = [0; 32];
+    Ok(format!("{TOKEN_PREFIX}{profile}-{}", random_secret::<32>()?))
+}
+
+pub(super) fn random_secret<const BYTES: usize>() -> Result<String, Problem> {
+    let mut secret = [0; BYTES];
     getrandom::fill(&mut secret)
         .map_err(|error| Problem::new(format!("the system gives no randomness: {error}"), "try again"))?;
-    Ok(format!("{TOKEN_PREFIX}{profile}-{}", hex::encode(secret)))
+    Ok(hex::encode(secret))
 }
 
 pub(super) async fn admit(State((app, access)): State<(App, Access)>, request: Request, next: Next) -> Response {
@@ -107,18 +109,20 @@ async fn by_key(app: &App, token: &str, request: &Parts) -> Result<Principal, Ap
         let peer = peer.map(|peer| peer.to_string()).unwrap_or_default();
         return Err(ApiError::forbidden(format!("this key may not be used from {peer}")));
     }
-    Ok(Principal { profile, key: Some(key) })
+    Ok(Principal { profile, key: Some(key), session: None })
 }
 
+/// A session speaks as the first owner of the profile that `?profile=` names.
 async fn by_session(app: &App, request: &Parts) -> Result<Principal, ApiError> {
-    if !app.sessions.as_ref().map_or(Ok(false), |sessions| sessions.admits(request))? {
+    let session = dashboard::Session::of(app, &request.headers).await?;
+    if session.is_none() {
         let message = "send a key as `Authorization: Bearer KEY`; `talaria key create NAME` makes one";
         return Err(ApiError::new(StatusCode::UNAUTHORIZED, message));
     }
     let mut query = url::form_urlencoded::parse(request.uri.query().unwrap_or_default().as_bytes());
     let name = query.find(|(key, _)| key == "profile").map_or(DEFAULT_PROFILE.into(), |(_, name)| name);
     let profile = app.profiles.running(&ProfileName::new(name)).await;
-    Ok(Principal { profile: profile.map_err(|why| ApiError::new(StatusCode::NOT_FOUND, why))?, key: None })
+    Ok(Principal { profile: profile.map_err(|why| ApiError::new(StatusCode::NOT_FOUND, why))?, key: None, session })
 }
 
 /// Keeps out other sites' pages, also those whose name has been pointed at this machine.

@@ -2,6 +2,7 @@
 //! Invariant: every route is in `routes`, and is reached only through the guard.
 
 mod conversations;
+pub mod dashboard;
 mod error;
 mod extract;
 mod guard;
@@ -24,7 +25,7 @@ use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
 pub use error::ApiError;
-pub use guard::{Principal, Sessions, new_token};
+pub use guard::{Principal, new_token};
 pub use profiles::{Answer, Door, Profiles, Running, Standing};
 pub use route::{Access, Route};
 
@@ -37,7 +38,6 @@ pub struct App {
     /// The default profile's.
     pub home: Home,
     pub profiles: Arc<dyn Profiles>,
-    pub sessions: Option<Arc<dyn Sessions>>,
 }
 
 pub fn routes() -> Vec<Route> {
@@ -48,6 +48,7 @@ pub fn routes() -> Vec<Route> {
         conversations::routes(),
         openapi::routes(),
         webhooks::routes(),
+        dashboard::routes(),
     ]
     .into_iter()
     .flatten()
@@ -68,7 +69,7 @@ pub async fn serve(address: SocketAddr, home: Home, profiles: Arc<dyn Profiles>)
     let bound = listener.local_addr().map_err(unusable)?;
     // Otherwise a token would wait for the acknowledgement of the one before.
     let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-    let service = router(App { home, profiles, sessions: None }).into_make_service_with_connect_info::<SocketAddr>();
+    let service = router(App { home, profiles }).into_make_service_with_connect_info::<SocketAddr>();
     Ok(Server {
         address: bound,
         _task: AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, service).into_future())),

@@ -7,12 +7,12 @@ use axum::body::Bytes;
 use axum::http::{HeaderMap, Request, StatusCode};
 use axum::response::Response;
 
-use crate::config::Profile;
+use crate::config::{Home, Profile};
 use crate::conversation::Owners;
 use crate::job::Jobs;
 use crate::memory::Memory;
-use crate::message::{AccountId, Inbound, PlatformName, ProfileName};
-use crate::model::Models;
+use crate::message::{AccountId, Inbound, PlatformName, Problem, ProfileName};
+use crate::model::{Models, WantedModel};
 use crate::platform::web::Web;
 use crate::skill::Skills;
 use crate::store::{self, Store};
@@ -26,6 +26,12 @@ pub trait Profiles: Send + Sync {
 
     /// Waits for one that is starting. An error says why it is not running.
     async fn running(&self, name: &ProfileName) -> Result<Running, String>;
+
+    /// Reads a profile's files as they are now.
+    async fn load(&self, home: &Home) -> Result<Profile, Problem>;
+
+    /// Saves a model only if it answers, and returns what the test found.
+    async fn set_model(&self, profile: &mut Profile, wanted: WantedModel) -> Result<String, Problem>;
 
     async fn webhook(&self, profile: ProfileName, name: String, headers: HeaderMap, body: Bytes) -> Answer;
 

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Language, Recipient};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Fate {
@@ -60,6 +62,16 @@ impl Verdict {
     pub fn fix(self, fix: impl Into<String>) -> Self {
         Self { fix: fix.into(), ..self }
     }
+}
+
+/// A fix that takes one press. It is stored beside the fate, and so holds none of the message's text.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Remedy {
+    /// Let this person or group in.
+    Admit { id: String, name: String, place: Recipient, language: Language },
+    /// Send the turn's answer again, from the conversation's log.
+    Resend { to: Recipient },
 }
 
 /// Something that is wrong, and what the owner can do about it.

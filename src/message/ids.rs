@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::Problem;
+
 const BACKGROUND: &str = "/background/";
 
 macro_rules! text_ids {
@@ -81,6 +83,17 @@ impl PersonId {
 impl Audience {
     pub fn person(person: &PersonId) -> Self {
         Self(format!("person:{person}"))
+    }
+
+    /// As an owner writes one.
+    pub fn parse(name: &str) -> Result<Self, Problem> {
+        let is_audience = name.starts_with("person:") || name.starts_with("group:");
+        is_audience.then(|| Self::new(name)).ok_or_else(|| {
+            Problem::new(
+                format!("`{name}` is no audience"),
+                "write it as person:telegram:1001 or group:telegram:-100123",
+            )
+        })
     }
 
     pub fn is_group(&self) -> bool {

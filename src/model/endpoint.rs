@@ -3,11 +3,12 @@
 use std::num::NonZeroU32;
 use std::time::Duration;
 
+use secrecy::SecretString;
 use url::Url;
 
 use super::Vendor;
 use super::catalogue::Facts;
-use crate::config::{Api, ModelSettings, Price, is_secret_name};
+use crate::config::{Api, HttpUrl, ModelSettings, Price, is_secret_name};
 use crate::message::text::nearest;
 
 #[derive(Clone, Debug)]
@@ -18,6 +19,16 @@ pub struct Endpoint {
     pub base_url: Url,
     pub facts: Facts,
     pub settings: ModelSettings,
+}
+
+/// A model that an owner has asked for. What is left out stays as it is, or is the provider's usual.
+pub struct WantedModel {
+    pub provider: String,
+    pub name: Option<String>,
+    pub base_url: Option<HttpUrl>,
+    pub key: Option<SecretString>,
+    /// Whether a stored key may go to a new address, where whoever chose the address could read it.
+    pub may_move_keys: bool,
 }
 
 impl Endpoint {

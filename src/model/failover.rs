@@ -84,7 +84,7 @@ impl Models {
     pub fn none_configured() -> Problem {
         Problem::new(
             "no model is set up",
-            "run `talaria init`, or set a key such as ANTHROPIC_API_KEY, OPENAI_API_KEY or OPENROUTER_API_KEY",
+            "choose one in the dashboard, run `talaria init`, or set a key such as ANTHROPIC_API_KEY, OPENAI_API_KEY or OPENROUTER_API_KEY",
         )
     }
 

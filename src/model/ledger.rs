@@ -90,13 +90,13 @@ impl Ledger {
         F: Future<Output = Result<Completion, ModelError>>,
     {
         let Order { meter, route, endpoint, input, max_output } = order;
-        let (price, job) = (endpoint.price(), route.job.as_deref());
+        let price = endpoint.price();
         let [prompt, least, most] =
             [0, max_output.min(SHORTEST_REPLY), max_output].map(|output| self.at_worst(price, input, output));
         let purpose = if let Purpose::Side(work) = route.purpose { work } else { "turn" };
         let if_forgotten = self.bill(price, Usage { input, ..Usage::default() });
         let estimate = Estimate { model: endpoint.label(), purpose, if_forgotten, least, most };
-        let held = self.hold(&route.caller, job, estimate).await?;
+        let held = self.hold(&route.caller, Some(route), estimate).await?;
         let share =
             if held.amount < most { (held.amount.0 - prompt.0) as f64 / (most.0 - prompt.0) as f64 } else { 1.0 };
         let max_output = (f64::from(max_output) * share) as u32;
@@ -153,15 +153,16 @@ impl Ledger {
         result
     }
 
-    async fn hold(&self, caller: &Caller, job: Option<&str>, estimate: Estimate) -> Result<Held, ModelError> {
+    async fn hold(&self, caller: &Caller, route: Option<&Route>, estimate: Estimate) -> Result<Held, ModelError> {
         let Estimate { model, purpose, if_forgotten, least, most } = estimate;
-        let today = self.today();
+        let (today, job) = (self.today(), route.and_then(|route| route.job.as_deref()));
         let (scopes, lines) = self.budgets_of(caller, job, today);
         let call = NewCall {
             day: today.to_string(),
             person: caller.person.clone(),
             chat: caller.audience.clone(),
             job: job.map(str::to_owned),
+            conversation: route.map(|route| route.conversation),
             model,
             purpose,
             scopes,

@@ -17,7 +17,7 @@ mod vendor;
 
 use async_trait::async_trait;
 
-pub use endpoint::Endpoint;
+pub use endpoint::{Endpoint, WantedModel};
 pub use error::{Failure, ModelError};
 pub use failover::Models;
 pub use ledger::{BudgetLine, Ledger};

@@ -37,6 +37,28 @@ use stage::stage;
 /// Each platform's access policy.
 pub type Policies = HashMap<PlatformName, AccessSettings>;
 
+/// Each stage that a fate can name, in order, with what it does for a message that goes on.
+pub const STAGES: [(&str, &str); 18] = [
+    ("dedupe", "Stores it, once"),
+    ("decode", "Finds something to read"),
+    ("echo", "Leaves out what bots write"),
+    ("claim", "Looks for the owner's code"),
+    ("access", "Checks who may write"),
+    ("route", "Finds its chat"),
+    ("recall", "Applies edits and recalls"),
+    ("command", "Runs commands"),
+    ("mention", "Checks that it is for the bot"),
+    ("attribute", "Queues it in its chat"),
+    ("gather", "Waits for its turn"),
+    ("job", "Runs a job that is due"),
+    ("album", "Keeps an album together"),
+    ("rate", "Slows a flood"),
+    ("media", "Prepares attachments"),
+    ("dispatch", "Hands it over"),
+    ("agent", "Asks the model, runs tools"),
+    ("delivery", "Sends the answer"),
+];
+
 pub fn build(
     store: &Store,
     lanes: &Lanes,

@@ -23,7 +23,7 @@ pub async fn consider(
         Body::Message(content) => content.addressee == Addressee::ThisBot,
         body => matches!(body, Body::Joined),
     };
-    Ok(Some(match store.admission(&chat.platform, chat.kind, visitor.ids.clone()).await? {
+    let ending: Ending = match store.admission(&chat.platform, chat.kind, visitor.ids.clone()).await? {
         Some(Admission { is_approved: Some(true), .. }) => return Ok(None),
         Some(Admission { is_approved: Some(false), code, .. }) => {
             Verdict::new(Fate::Refused, "access", "an owner has turned them down").fix(or_approve(&code)).into()
@@ -43,24 +43,32 @@ pub async fn consider(
             let ending = Ending::from(unlisted.clone().fix(or_approve(&code)));
             request(visitor, code, owners.contact().await, ending).unwrap_or_else(|| unlisted.into())
         }
-    }))
+    };
+    // A reply context may hold a token or quote the message, and a refused message keeps neither.
+    let place = Recipient { reply_to: None, context: None, ..visitor.message.recipient() };
+    let (id, name, language) = (visitor.ids[1].clone(), name_of(visitor).to_string(), visitor.caller.language);
+    Ok(Some(
+        ending.with(Change::Offer { message: visitor.message.id, remedy: Remedy::Admit { id, name, place, language } }),
+    ))
+}
+
+fn name_of(Visitor { message, caller, .. }: &Visitor) -> Words {
+    match message.inbound.chat.kind {
+        ChatKind::Private => caller.name.clone().into(),
+        ChatKind::Group => message.inbound.title.as_deref().map_or(words::NAMELESS, |title| display_name(title).into()),
+    }
 }
 
 /// None if nobody would hear of it. A group's owner is asked only once, and that once must not be wasted.
 fn request(
-    Visitor { message, caller, ids, policy }: &Visitor,
+    visitor @ Visitor { message, caller, ids, policy }: &Visitor,
     code: String,
     owner: Option<Contact>,
     mut ending: Ending,
 ) -> Option<Ending> {
-    let Inbound { chat, title, .. } = &message.inbound;
-    let (name, question) = match chat.kind {
-        ChatKind::Private => (caller.name.clone(), words::person_knocks(&caller.name, caller.person.as_str())),
-        ChatKind::Group => {
-            let name = title.as_deref().map_or(words::NAMELESS, |title| display_name(title).into());
-            let question = words::group_knocks(&caller.name, name.clone(), &ids[0]);
-            (name.to_string(), question)
-        }
+    let question = match message.inbound.chat.kind {
+        ChatKind::Private => words::person_knocks(&caller.name, caller.person.as_str()),
+        ChatKind::Group => words::group_knocks(&caller.name, name_of(visitor), &ids[0]),
     };
     if *policy == Policy::Pairing {
         ending = ending.replying(message, words::your_pairing_code(&code).say(caller.language));
@@ -74,7 +82,7 @@ fn request(
     let place = Recipient { reply_to: None, ..message.recipient() };
     let admission = Admission {
         id: ids[1].clone(),
-        name,
+        name: name_of(visitor).to_string(),
         place,
         language: caller.language,
         code,

@@ -13,6 +13,7 @@ mod manifest;
 mod page;
 mod scan;
 mod shelf;
+mod standing;
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;

@@ -28,6 +28,12 @@ pub struct Admission {
     pub asked_at: Timestamp,
 }
 
+impl Admission {
+    pub fn address(&self) -> String {
+        format!("{}:{}", self.place.chat.platform, self.id)
+    }
+}
+
 impl Store {
     /// Under either of two ids, since a group may have moved.
     pub async fn admission(

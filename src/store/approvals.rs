@@ -36,10 +36,12 @@ pub struct Decision {
     /// Where the question was put.
     #[serde(skip)]
     pub asked_in: Option<LaneId>,
+    /// What the call would change, while it waits.
+    #[serde(skip)]
+    pub diff: Option<String>,
 }
 
-const COLUMNS: &str =
-    "code, at, turn, step, call_id, person, role, chat, tool, arguments, outcome, reason, decided_by, stands, asked_in";
+const COLUMNS: &str = "code, at, turn, step, call_id, person, role, chat, tool, arguments, outcome, reason, decided_by, stands, asked_in, diff";
 
 impl Store {
     /// The decision on this very call, or else a standing one that covers it.
@@ -67,10 +69,10 @@ impl Store {
 
     /// The newest, oldest first.
     pub async fn decisions(&self, only_standing: bool, last: u32) -> Result<Vec<Decision>> {
-        let filter = if only_standing { "WHERE stands = 1" } else { "" };
-        let select = format!(
-            "SELECT * FROM (SELECT {COLUMNS}, id FROM decisions {filter} ORDER BY id DESC LIMIT $1) AS newest ORDER BY id"
-        );
+        // `+id` makes the planner take the index of standing ones, and not walk them all in order.
+        let filter = if only_standing { "WHERE stands = 1 ORDER BY +id" } else { "ORDER BY id" };
+        let select =
+            format!("SELECT * FROM (SELECT {COLUMNS}, id FROM decisions {filter} DESC LIMIT $1) AS newest ORDER BY id");
         self.read(move |sql| sql.all(&select, params![last], decision)).await
     }
 
@@ -103,6 +105,7 @@ fn decision(row: &Row) -> rusqlite::Result<Decision> {
         decided_by: row.get(12)?,
         stands: row.get(13)?,
         asked_in: row.get(14)?,
+        diff: row.get(15)?,
     })
 }
 
@@ -121,11 +124,12 @@ pub fn record(sql: &Sql, decision: &Decision) -> Result<usize> {
         reason,
         decided_by,
         asked_in,
+        diff,
         ..
     } = decision;
     sql.run(
         &format!(
-            "INSERT INTO decisions ({COLUMNS}) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, 0, $14)"
+            "INSERT INTO decisions ({COLUMNS}) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, 0, $14, $15)"
         ),
         params![
             code,
@@ -141,15 +145,15 @@ pub fn record(sql: &Sql, decision: &Decision) -> Result<usize> {
             outcome,
             reason,
             decided_by,
-            asked_in
+            asked_in,
+            diff
         ],
     )
 }
 
 /// The first answer to a question is the one that counts.
 pub fn decide(sql: &Sql, code: &str, outcome: &str, by: Option<&PersonId>, stands: bool) -> Result<usize> {
-    let update =
-        "UPDATE decisions SET outcome = $2, decided_by = $3, stands = $4 WHERE code = $1 AND outcome = 'pending'";
+    let update = "UPDATE decisions SET outcome = $2, decided_by = $3, stands = $4, diff = NULL WHERE code = $1 AND outcome = 'pending'";
     sql.run(update, params![code, outcome, by, stands])
 }
 

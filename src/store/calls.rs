@@ -5,7 +5,7 @@ use rusqlite::params;
 
 use super::sql::{Json, Sql, json};
 use super::{Result, Store, now, usage};
-use crate::message::{Audience, Money, PersonId};
+use crate::message::{Audience, ConversationId, Money, PersonId};
 
 #[derive(Clone, Copy, Debug)]
 pub struct CallId(i64);
@@ -39,6 +39,7 @@ pub struct NewCall {
     pub person: PersonId,
     pub chat: Audience,
     pub job: Option<String>,
+    pub conversation: Option<ConversationId>,
     pub model: String,
     pub purpose: &'static str,
     pub scopes: Vec<String>,
@@ -83,8 +84,8 @@ impl Store {
             let NewCall { day, person, chat, job, model, purpose, scopes, if_forgotten: guess, .. } = &call;
             add_spend(sql, scopes, day, Money(0), amount)?;
             let call = sql.one(
-                "INSERT INTO calls (at, day, person, chat, job, model, purpose, input, cost, charge, held, scopes)
-                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) RETURNING id",
+                "INSERT INTO calls (at, day, person, chat, job, model, purpose, input, cost, charge, held, scopes, conversation)
+                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) RETURNING id",
                 params![
                     now(),
                     day,
@@ -97,7 +98,8 @@ impl Store {
                     guess.cost,
                     guess.charge,
                     amount,
-                    Json(scopes)
+                    Json(scopes),
+call.conversation
                 ],
                 |row| row.get(0).map(CallId),
             )?;

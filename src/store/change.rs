@@ -24,6 +24,15 @@ pub enum Change {
         turn: InboxId,
         verdict: Verdict,
     },
+    /// An answer that did not arrive is being sent again.
+    Redeliver {
+        turn: InboxId,
+        verdict: Verdict,
+    },
+    Offer {
+        message: InboxId,
+        remedy: Remedy,
+    },
     Enqueue {
         message: InboxId,
         lane: LaneId,
@@ -311,6 +320,8 @@ impl Change {
         match self {
             Self::Settle { message, verdict } => inbox::settle(sql, *message, verdict),
             Self::Undeliver { turn, verdict } => inbox::revise(sql, *turn, Fate::Answered, verdict),
+            Self::Redeliver { turn, verdict } => inbox::revise(sql, *turn, Fate::Failed, verdict),
+            Self::Offer { message, remedy } => inbox::offer(sql, *message, remedy),
             Self::Enqueue { message, lane, audience, at } => lanes::enqueue(sql, *message, lane, audience, at),
             Self::OpenLane { lane, audience, at } => lanes::open(sql, lane, audience, at),
             Self::Choose { lane, choice } => lanes::choose(sql, lane, choice),

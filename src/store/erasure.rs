@@ -64,7 +64,7 @@ pub fn erase_audience(sql: &Sql, audience: &Audience) -> Result<usize> {
         "DELETE FROM asides WHERE audience = $1",
         "UPDATE jobs SET result = NULL, script_output = NULL WHERE audience = $1",
         "DELETE FROM overheard WHERE lane IN (SELECT id FROM lanes WHERE audience = $1)",
-        "UPDATE decisions SET arguments = '{}', reason = '', stands = 0 WHERE chat = $1",
+        "UPDATE decisions SET arguments = '{}', reason = '', diff = NULL, stands = 0 WHERE chat = $1",
         "UPDATE conversations SET title = NULL, prompt = NULL, todos = '[]', view = '{}' WHERE audience = $1",
         "UPDATE lanes SET conversation = NULL WHERE audience = $1",
     ]
@@ -140,7 +140,10 @@ pub fn erase_person(sql: &Sql, audience: &Audience, person: &PersonId) -> Result
         params![audience, Json(&traces.messages)],
     )?;
     sql.run("DELETE FROM history WHERE audience = $1 AND person = $2", whose)?;
-    sql.run("UPDATE decisions SET arguments = '{}', reason = '', stands = 0 WHERE chat = $1 AND person = $2", whose)?;
+    sql.run(
+        "UPDATE decisions SET arguments = '{}', reason = '', diff = NULL, stands = 0 WHERE chat = $1 AND person = $2",
+        whose,
+    )?;
     conversations::drop_prompts(sql, audience)
 }
 

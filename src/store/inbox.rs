@@ -4,7 +4,7 @@ use rusqlite::{Row, params};
 
 use super::sql::{Json, Sql, json};
 use super::{Result, Store, now};
-use crate::message::{AccountId, Fate, Inbound, InboxId, LaneId, MessageId, Received, Verdict};
+use crate::message::{AccountId, Fate, Inbound, InboxId, LaneId, MessageId, Received, Remedy, Verdict};
 
 impl Store {
     /// Stores events, and returns those that it had not seen before.
@@ -72,10 +72,14 @@ pub fn settle(sql: &Sql, message: InboxId, verdict: &Verdict) -> Result<usize> {
 /// whether or not its notice got through.
 pub fn revise(sql: &Sql, turn: InboxId, so_far: Fate, verdict: &Verdict) -> Result<usize> {
     sql.run(
-        "UPDATE inbox SET fate = $2, stage = $3, reason = $4, fix = $5
+        "UPDATE inbox SET fate = $2, stage = $3, reason = $4, fix = $5, remedy = NULL
          WHERE id >= $1 AND (id = $1 OR turn = $1) AND fate = $6 AND (fate = 'answered' OR stage = 'delivery')",
         params![turn, verdict.fate, verdict.stage, verdict.reason, verdict.fix, so_far],
     )
+}
+
+pub fn offer(sql: &Sql, message: InboxId, remedy: &Remedy) -> Result<usize> {
+    sql.run("UPDATE inbox SET remedy = $2 WHERE id = $1", params![message, Json(remedy)])
 }
 
 pub fn set_draft(sql: &Sql, turn: InboxId, draft: Option<&MessageId>) -> Result<usize> {

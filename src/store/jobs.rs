@@ -25,6 +25,19 @@ impl Store {
         .await
     }
 
+    /// Everyone's, the soonest first. `first` is the next run and the id of the job to begin with.
+    pub async fn jobs_from(&self, first: Option<(Option<Timestamp>, JobId)>, count: u32) -> Result<Vec<Job>> {
+        let (due, id) = first.unwrap_or((Some(Timestamp::MIN), JobId::default()));
+        self.read_aside(move |sql| {
+            let scheduled = "WHERE next_run >= $1 AND (next_run > $1 OR id >= $2) ORDER BY next_run, id LIMIT $3";
+            let mut jobs = all(sql, scheduled, params![due.map(Timestamp::as_millisecond), id, count])?;
+            let (from, left) = (if due.is_some() { JobId::default() } else { id }, count - jobs.len() as u32);
+            jobs.extend(all(sql, "WHERE next_run IS NULL AND id >= $1 ORDER BY id LIMIT $2", params![from, left])?);
+            Ok(jobs)
+        })
+        .await
+    }
+
     pub async fn declared_jobs(&self) -> Result<Vec<Job>> {
         self.read(|sql| all(sql, "WHERE is_declared = 1", &[])).await
     }

@@ -5,7 +5,7 @@ use rusqlite::{Row, params};
 
 use super::sql::{Json, Sql, json, time};
 use super::{Result, Store, inbox, now};
-use crate::message::{Chat, ChatId, Fate, LaneId, Outgoing, Recipient, SendKey, Verdict};
+use crate::message::{Chat, ChatId, Fate, LaneId, Outgoing, Recipient, Remedy, SendKey, Verdict, Wording};
 
 /// A chat that stays silent for months is not sent all that came up meanwhile.
 const MOST_PARKED: u32 = 10;
@@ -85,9 +85,18 @@ impl Store {
         let (id, revision) = (parcel.id, parcel.outgoing.answers.zip(verdict.clone()));
         let (chat, so_far) =
             (parcel.outgoing.to.chat.clone(), if parcel.was_parked { Fate::Failed } else { Fate::Answered });
+        // Only the model's words are in a log, to be found again.
+        let Outgoing { answers, to, wording, .. } = &parcel.outgoing;
+        let has_failed = verdict.as_ref().is_some_and(|verdict| verdict.fate == Fate::Failed);
+        let remedy = answers
+            .filter(|_| has_failed && matches!(wording, Wording::Markdown(_)))
+            .map(|turn| (turn, Remedy::Resend { to: Recipient { context: None, ..to.clone() } }));
         let removal = self.write(move |sql| {
             sql.run("DELETE FROM outbox WHERE id = $1", params![id])?;
             let revised = revision.map_or(Ok(0), |(answers, verdict)| inbox::revise(sql, answers, so_far, &verdict))?;
+            if let Some((turn, remedy)) = remedy.filter(|_| revised > 0) {
+                inbox::offer(sql, turn, &remedy)?;
+            }
             let any = "SELECT 1 FROM outbox WHERE platform = $1 AND chat = $2 LIMIT 1";
             Ok((revised, sql.first(any, params![chat.platform, chat.id], |_| Ok(()))?.is_some()))
         });

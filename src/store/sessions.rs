@@ -119,7 +119,7 @@ impl Store {
     }
 }
 
-fn select(filter: &str) -> String {
+pub fn select(filter: &str) -> String {
     format!(
         "SELECT id, audience, title, {LAST_ACTIVE} AS active,
             (SELECT body FROM events WHERE conversation = c.id AND body LIKE '{{\"said\"%' ORDER BY seq LIMIT 1)
@@ -127,7 +127,7 @@ fn select(filter: &str) -> String {
     )
 }
 
-fn session(row: &Row) -> rusqlite::Result<Session> {
+pub fn session(row: &Row) -> rusqlite::Result<Session> {
     let title = match (row.get(2)?, row.get(4)?) {
         (Some(title), _) => title,
         (None, Some(Json(Event::Said(said)))) => one_line(&said.text, LONGEST_TITLE),

@@ -1,5 +1,8 @@
 //! What has been spent, summed for `/usage` and `talaria usage`.
 
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use jiff::{Span, Timestamp};
 use rusqlite::params;
 use serde::Serialize;
 
@@ -39,7 +42,18 @@ pub struct UsageFilter {
     pub chat: Option<Audience>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+impl UsageFilter {
+    /// Everyone's, over this many days, today included.
+    pub fn last_days(days: i64, zone: &TimeZone) -> Self {
+        Self { since: Self::first_of_last(days, zone).to_string(), ..Self::default() }
+    }
+
+    pub fn first_of_last(days: i64, zone: &TimeZone) -> Date {
+        zone.to_datetime(Timestamp::now()).date().saturating_sub(Span::new().days(days - 1))
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct UsageRow {
     pub name: String,
     pub calls: i64,
@@ -74,7 +88,7 @@ impl Store {
              WHERE day >= $1 AND person = COALESCE($2, person) AND chat = COALESCE($3, chat) AND {column} <> ''
              GROUP BY {column} ORDER BY {order}"
         );
-        self.read(move |sql| {
+        self.read_aside(move |sql| {
             sql.all(&select, params![filter.since, filter.person, filter.chat], |row| {
                 let (name, calls, input_tokens, cached_tokens, output_tokens, cost, unpriced_tokens) =
                     row.try_into()?;
@@ -86,6 +100,14 @@ impl Store {
 }
 
 pub fn add_call(sql: &Sql, call: i64) -> Result<usize> {
+    sql.run(
+        "UPDATE tallies SET used_at = c.at, calls = calls + 1, input = tallies.input + c.input,
+            cached = tallies.cached + c.cached, output = tallies.output + c.output,
+            cost = tallies.cost + COALESCE(c.cost, 0),
+            unpriced = unpriced + CASE WHEN c.cost IS NULL THEN c.input + c.output ELSE 0 END
+         FROM calls c WHERE c.id = $1 AND tallies.conversation = c.conversation",
+        params![call],
+    )?;
     sql.run(
         "INSERT INTO usage (day, person, chat, job, model, calls, input, cached, output, cost, unpriced)
          SELECT day, person, chat, COALESCE(job, ''), model, 1, input, cached, output, COALESCE(cost, 0),

@@ -16,8 +16,8 @@ async fn the_first_run_creates_a_private_home_and_says_what_is_missing() {
     std::fs::remove_dir_all(gw.home()).unwrap();
     assert_has(gw.cli(&["why"]).await.text, &["has not run in"]);
     gw.spawn();
-    gw.until("it has started", || gw.log().contains("no chat platform")).await;
-    assert_has(gw.log(), &["no model is set up", "talaria init", "TELEGRAM_BOT_TOKEN"]);
+    gw.until("it has started", || gw.log().contains("platforms: none")).await;
+    assert_has(gw.log(), &["no model is set up", "talaria init", "INFO platforms: none"]);
     let mode = |name: &str| gw.home().join(name).metadata().unwrap().permissions().mode() & 0o777;
     assert_eq!(
         ["", "state.db", "state.db-wal", "config.yaml", "SOUL.md"].map(mode),

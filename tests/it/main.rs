@@ -18,6 +18,7 @@ mod compaction;
 mod config;
 mod conversations;
 mod crashes;
+mod dashboard;
 mod delivery;
 mod documents;
 mod failover;

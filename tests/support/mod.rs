@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a harness fails by panicking")]
 
 pub mod api;
+pub mod dashboard;
 pub mod gateway;
 pub mod model;
 mod pdf;
