@@ -64,7 +64,7 @@ impl Owners {
             return Caller { setting, places, language, ..self.local() };
         }
         let person = PersonId::on(platform, &sender.id);
-        let is_owner = sender.kind == SenderKind::Person && self.people.read().contains(&person);
+        let is_owner = sender.kind.is_person() && self.people.read().contains(&person);
         let audience = match kind {
             ChatKind::Private => Audience::person(&person),
             ChatKind::Group => Audience::group(platform, chat),

@@ -95,7 +95,7 @@ impl Jobs {
         author: &Author,
         schedule: Schedule,
     ) -> Result<Job, JobError> {
-        if !matches!(author.sender.kind, SenderKind::Person | SenderKind::Local) {
+        if !author.sender.kind.is_person() && author.sender.kind != SenderKind::Local {
             return Err(words::JOBS_NEED_A_PERSON.into());
         }
         let old = earlier.map(|job| &job.plan);

@@ -35,6 +35,8 @@ pub struct Sender {
 #[serde(rename_all = "snake_case")]
 pub enum SenderKind {
     Person,
+    /// The person whom the platform names as the bot's maker. That gives no rights once the profile has an owner.
+    BotMaker,
     /// The platform does not say who it was, so no individual's rights apply.
     #[default]
     Anonymous,
@@ -44,6 +46,13 @@ pub enum SenderKind {
     Profile,
     OtherBot,
     ThisBot,
+}
+
+impl SenderKind {
+    /// Whether the platform vouches for one person.
+    pub fn is_person(self) -> bool {
+        matches!(self, Self::Person | Self::BotMaker)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -44,7 +44,11 @@ impl Echo {
                         .fix("write there yourself, or raise limits.bot_hops")
                 })
             }
-            SenderKind::Person | SenderKind::Anonymous | SenderKind::Local | SenderKind::Profile => {
+            SenderKind::Person
+            | SenderKind::BotMaker
+            | SenderKind::Anonymous
+            | SenderKind::Local
+            | SenderKind::Profile => {
                 self.hops.lock().remove(chat);
                 None
             }

@@ -90,7 +90,7 @@ pub fn observed(message: &Received, caller: &Caller, lane: &LaneId, keep: u32) -
     let remark = Remark { message: message.id, speaker: caller.name.clone(), text: overheard_text(&content) };
     let verdict = match content.addressee {
         Addressee::OtherBot => {
-            Verdict::new(Fate::Observed, "mention", "it replies to another bot").fix("mention this bot in it")
+            Verdict::new(Fate::Observed, "mention", "it is meant for another bot").fix("mention this bot in it")
         }
         Addressee::ThisBot | Addressee::Anyone => {
             Verdict::new(Fate::Observed, "mention", "it does not mention the bot").fix(format!(

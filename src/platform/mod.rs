@@ -149,6 +149,11 @@ pub trait Files: Send + Sync {
     /// Stops reading once the file has shown itself to have more than `limit` bytes.
     async fn download(&self, file: &RemoteFile, limit: u64) -> Result<Vec<u8>, DownloadError>;
 
+    /// With the file's real name, for a platform that tells it only then.
+    async fn download_named(&self, file: &RemoteFile, limit: u64) -> Result<(Vec<u8>, Option<String>), DownloadError> {
+        Ok((self.download(file, limit).await?, None))
+    }
+
     async fn upload(&self, to: &Recipient, upload: Upload) -> Result<(), SendError>;
 }
 

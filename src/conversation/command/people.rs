@@ -107,7 +107,7 @@ pub fn verdict_on(admission: &Admission, is_approved: bool) -> Vec<Change> {
 /// is tricked into it unawares.
 pub async fn link(conversations: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
     let (me, store) = (&asked.caller.person, &conversations.store);
-    if asked.caller.setting != ChatKind::Private || asked.message.inbound.sender.kind != SenderKind::Person {
+    if asked.caller.setting != ChatKind::Private || !asked.message.inbound.sender.kind.is_person() {
         return Ok(asked.reply(words::LINK_IN_PRIVATE));
     }
     let argument = asked.identifier();

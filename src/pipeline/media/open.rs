@@ -107,7 +107,8 @@ impl Opener {
         };
         let _place = self.places.acquire().await;
         let (path, contents) = match self.download(item, file).await {
-            Ok(bytes) => {
+            Ok((bytes, name)) => {
+                let file = &RemoteFile { name: name.unwrap_or_else(|| file.name.clone()), ..file.clone() };
                 let path = self.save(item, file, &bytes, caller).await;
                 (path, self.contents(item, file, bytes, caller, sees_images).await)
             }
@@ -121,7 +122,7 @@ impl Opener {
         Opened { item, path, contents: if is_dispensable { Ok(Contents::Described) } else { contents } }
     }
 
-    async fn download(&self, item: Item<'_>, file: &RemoteFile) -> Result<Vec<u8>, DownloadError> {
+    async fn download(&self, item: Item<'_>, file: &RemoteFile) -> Result<(Vec<u8>, Option<String>), DownloadError> {
         if file.size.is_some_and(|size| size > self.max_download) {
             return Err(DownloadError::TooLarge(self.max_download));
         }
@@ -131,12 +132,12 @@ impl Opener {
         })?;
         let mut backoff = Backoff::up_to(Duration::from_secs(2));
         for _ in 1..DOWNLOAD_ATTEMPTS {
-            match files.download(file, self.max_download).await {
+            match files.download_named(file, self.max_download).await {
                 Err(DownloadError::Passing(_)) => tokio::time::sleep(backoff.pause()).await,
                 settled => return settled,
             }
         }
-        files.download(file, self.max_download).await
+        files.download_named(file, self.max_download).await
     }
 
     /// A file that cannot be saved can still be read.

@@ -77,12 +77,20 @@ impl Web {
     }
 
     /// Follows redirects to public HTTPS hosts, without the request's headers.
-    pub async fn download(&self, mut request: RequestBuilder, limit: u64) -> Result<Vec<u8>, DownloadError> {
+    pub async fn download(&self, request: RequestBuilder, limit: u64) -> Result<Vec<u8>, DownloadError> {
+        Ok(self.download_with_headers(request, limit).await?.0)
+    }
+
+    pub async fn download_with_headers(
+        &self,
+        mut request: RequestBuilder,
+        limit: u64,
+    ) -> Result<(Vec<u8>, HeaderMap), DownloadError> {
         for _ in 0..=MOST_REDIRECTS {
             let response = request.timeout(PATIENCE_FOR_FILES).send().await.map_err(|error| self.unreachable(error))?;
             let (status, headers) = (response.status(), response.headers().clone());
             if status.is_success() {
-                return self.read(response, limit).await?.ok_or(DownloadError::TooLarge(limit));
+                return Ok((self.read(response, limit).await?.ok_or(DownloadError::TooLarge(limit))?, headers));
             }
             let next = headers.get(LOCATION).and_then(|to| response.url().join(to.to_str().ok()?).ok());
             let Some(next) = next.filter(|_| status.is_redirection()) else {
