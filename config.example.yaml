@@ -221,6 +221,13 @@ platforms:
   #~   allow_clear_password: false    # true lets a password leave this machine without TLS
   #~   sends_per_second: 1            # scales the pace, which at 1 is four lines at once and then one in two seconds
   #~   heartbeat_seconds: 60
+  #~ discord:                         # the token is DISCORD_BOT_TOKEN
+  #~   api_url: https://discord.com/api/v10
+  #~   sends_per_second: 50
+  #~ qq:                              # with QQ_APP_ID and QQ_CLIENT_SECRET
+  #~   api_url: https://api.sgroup.qq.com # QQ's sandbox is https://sandbox.api.sgroup.qq.com
+  #~   token_url: https://bots.qq.com/app/getAppAccessToken
+  #~   sends_per_second: 5
 
 http:                                 # in the default profile only
   listen: 127.0.0.1:8642              # all but health and signed webhooks need a key or a sign-in

@@ -28,6 +28,16 @@ pub enum AttachmentKind {
 }
 
 impl AttachmentKind {
+    /// For a platform that gives only a media type.
+    pub fn of(media_type: &str) -> Self {
+        match media_type.split('/').next() {
+            Some("image") if !media_type.contains("svg") => Self::Photo,
+            Some("audio") => Self::Audio,
+            Some("video") => Self::Video,
+            _ => Self::File,
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Photo => "photo",

@@ -9,4 +9,6 @@ pub const KINDS: &[Kind] = &[
     super::mattermost::KIND,
     super::email::KIND,
     super::irc::KIND,
+    super::discord::KIND,
+    super::qq::KIND,
 ];

@@ -3,6 +3,7 @@
 //! A private chat goes by the id of the person in it. What else an adapter needs to write there, it keeps in the
 //! message's `ReplyContext`.
 
+pub mod discord;
 pub mod email;
 mod error;
 pub mod irc;
@@ -11,6 +12,7 @@ mod kinds;
 pub mod kit;
 mod limits;
 pub mod mattermost;
+pub mod qq;
 pub mod sibling;
 pub mod slack;
 mod team;

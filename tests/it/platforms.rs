@@ -5,8 +5,11 @@ mod suite;
 #[macro_use]
 mod team;
 
+mod bots;
+mod discord;
 mod email;
 mod irc;
 mod mattermost;
+mod qq;
 mod slack;
 mod telegram;

@@ -1,6 +1,7 @@
 //! What adapters have in common, written once. Reconnecting is the daemon's job, and pacing is delivery's.
 
 pub mod cipher;
+pub mod gateway;
 pub mod markup;
 mod session;
 mod socket;

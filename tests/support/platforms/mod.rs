@@ -9,9 +9,12 @@ pub use server::*;
 pub use trial::Trial;
 pub use wire::{Wire, clients_time};
 
+pub mod discord;
 pub mod email;
+pub mod gateway;
 pub mod irc;
 pub mod mattermost;
+pub mod qq;
 pub mod slack;
 pub mod team;
 pub mod telegram;
