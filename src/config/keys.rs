@@ -69,7 +69,16 @@ impl Check<'_> {
             return format!("unknown key `{key}`; secrets go in .env, where `talaria init` saves them");
         }
         let siblings = || self.here.0.keys().map(String::as_str);
-        let misplaced = self.root.paths().into_iter().find(|path| path.rsplit('.').next() == Some(key));
+        let mut places = self.root.paths();
+        places.retain(|path| path.rsplit('.').next() == Some(key));
+        // Every platform has the access keys, and naming one of them would mislead those who use another.
+        let on_any_platform = places.iter().filter_map(|path| path.strip_prefix("platforms.")?.split_once('.')).nth(1);
+        let misplaced = match (places.first(), on_any_platform) {
+            (Some(first), Some(_)) if first.starts_with("platforms.") => {
+                first.splitn(3, '.').nth(2).map(|rest| format!("platforms.NAME.{rest}"))
+            }
+            (first, _) => first.cloned(),
+        };
         match misplaced.as_deref().or_else(|| nearest(key, siblings())) {
             Some(meant) => format!("unknown key `{key}`; did you mean `{meant}`?"),
             None => format!("unknown key `{key}`; the keys here are {}", siblings().collect::<Vec<_>>().join(", ")),

@@ -21,7 +21,7 @@ fn a_fault_is_named_with_its_file_line_and_key() {
             &["config.yaml, line 3", "platforms.telegram", "`group_polciy`", "mean `group_policy`"],
         ),
         ("owners: []\nModel: {}", &["line 2", "mean `model`"]),
-        ("allow_from: [1]", &["line 1", "mean `platforms.telegram.allow_from`"]),
+        ("allow_from: [1]", &["line 1", "mean `platforms.NAME.allow_from`"]),
         ("platforms:\n  telegarm: {}", &["line 2", "mean `telegram`"]),
         ("limits: {zzz: 1}", &["line 1", "the keys here are bot_hops, concurrent_turns"]),
         ("fallback_models:\n- provider: groq\n  nmae: x", &["line 3", "mean `name`"]),
