@@ -10,6 +10,7 @@
 //! 1. [`pipeline`]
 //! 1. [`conversation`]
 //! 1. [`agent`], [`delivery`]
+//! 1. [`plugin`]
 //! 1. [`tool`]
 //! 1. [`job`], [`memory`], [`skill`]
 //! 1. [`platform`], [`model`], [`sandbox`], [`document`]
@@ -31,6 +32,7 @@ pub mod message;
 pub mod model;
 pub mod pipeline;
 pub mod platform;
+pub mod plugin;
 pub mod sandbox;
 pub mod skill;
 pub mod store;

@@ -24,14 +24,16 @@ use crate::message::{Audience, Problem};
 
 pub fn build(profile: &Profile) -> Result<Arc<dyn Backend>, Problem> {
     match profile.settings.terminal.backend.as_str() {
-        "local" => {
-            let program = own_program().map_err(|error| {
-                Problem::new(format!("cannot find this program: {error}"), "start it by its full path")
-            })?;
-            Ok(Arc::new(Local::new(profile, program)?))
-        }
+        "local" => Ok(local(profile)?),
         _ => remote::build(profile),
     }
+}
+
+/// This machine's, whatever `terminal.backend` says.
+pub fn local(profile: &Profile) -> Result<Arc<Local>, Problem> {
+    let program = own_program()
+        .map_err(|error| Problem::new(format!("cannot find this program: {error}"), "start it by its full path"))?;
+    Ok(Arc::new(Local::new(profile, program)?))
 }
 
 /// Starts lazily, and recovers by itself if it can. Paths are relative to the workspace unless absolute.

@@ -14,6 +14,7 @@ mod schema;
 mod send_message;
 mod session_search;
 mod skills;
+mod source;
 mod terminal;
 mod todo;
 mod toolbox;
@@ -27,6 +28,7 @@ use serde::de::DeserializeOwned;
 pub use cronjob::CronJob;
 pub use permission::Need;
 pub use schema::spec;
+pub use source::Source;
 pub use terminal::Scripts;
 pub use toolbox::{Answer, Toolbox};
 

@@ -31,6 +31,8 @@ pub struct Launch {
     pub env: Vec<(String, String)>,
     pub has_input: bool,
     pub has_network: bool,
+    /// Where standard error goes, if not with the output.
+    pub errors: Option<OwnedFd>,
 }
 
 pub struct Machine {
@@ -75,7 +77,9 @@ impl Machine {
         let view = self.view(mode, place, &folder)?;
         let env = self.variables(mode, &view, &folder);
         let (memory_mb, processes) = (self.memory_mb, self.processes);
-        let mut plan = Plan { mode, view, proxy_port: None, env, memory_mb, processes, job: launch.job };
+        let has_errors_apart = launch.errors.is_some();
+        let mut plan =
+            Plan { mode, view, proxy_port: None, env, memory_mb, processes, has_errors_apart, job: launch.job };
 
         let listed = self.listed.hosts.iter().filter(|_| place.is_trusted);
         let reach =
@@ -94,7 +98,8 @@ impl Machine {
         let denials = network.as_ref().map(|network| network.proxy.denials());
 
         let (mut child, socket) = self.spawn(&plan, launch.has_input)?;
-        plan::send(&socket, &plan, network.as_ref().map_or(&[], |network| &network.namespaces))?;
+        let shared = network.iter().flat_map(|network| &network.namespaces).chain(&launch.errors);
+        plan::send(&socket, &plan, &shared.collect::<Vec<_>>())?;
         let (started, mut files) = plan::receive::<Started>(&socket)?;
         started.map_err(io::Error::other)?;
         if let Some(listener) = files.pop() {

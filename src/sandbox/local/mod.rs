@@ -10,6 +10,7 @@ mod scratch;
 mod seatbelt;
 mod view;
 
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
@@ -19,6 +20,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use secrecy::ExposeSecret;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::unix::pipe;
 use tokio::sync::OnceCell;
 use tokio::sync::broadcast::{self, error::TryRecvError};
 
@@ -54,6 +56,28 @@ impl Local {
         Ok(Self { machine: Arc::new(Machine::new(profile, launcher)), probed: OnceCell::new() })
     }
 
+    /// As `spawn`, but standard error comes by a pipe of its own.
+    pub async fn spawn_apart(
+        &self,
+        place: &Place,
+        command: Command,
+    ) -> Result<(Process, pipe::Receiver), SandboxError> {
+        let (theirs, ours) = pipe::pipe().map_err(failed)?;
+        Ok((self.start_command(place, command, Some(theirs.into_blocking_fd().map_err(failed)?)).await?, ours))
+    }
+
+    async fn start_command(
+        &self,
+        place: &Place,
+        command: Command,
+        errors: Option<OwnedFd>,
+    ) -> Result<Process, SandboxError> {
+        let Command { script, workdir, env, has_input, has_network } = command;
+        let env = env.into_iter().map(|(name, value)| (name, value.expose_secret().to_owned())).collect();
+        let launch = Launch { job: Job::Shell { script, workdir }, env, has_input, has_network, errors };
+        self.start_in(self.probed().await.0, place, launch).await
+    }
+
     async fn probed(&self) -> &(Mode, Confinement) {
         self.probed.get_or_init(|| self.probe()).await
     }
@@ -84,7 +108,7 @@ impl Local {
         let place =
             tokio::task::spawn_blocking(move || machine.empty_place()).await.map_err(failed)?.map_err(failed)?;
         let job = Job::Shell { script: "exit 0".into(), workdir: None };
-        let launch = Launch { job, env: Vec::new(), has_input: false, has_network: true };
+        let launch = Launch { job, env: Vec::new(), has_input: false, has_network: true, errors: None };
         finish(self.start_in(mode, &place, launch).await?, &[]).await.map(drop)
     }
 
@@ -94,7 +118,7 @@ impl Local {
     }
 
     async fn start_offline(&self, place: &Place, job: Job) -> Result<Process, SandboxError> {
-        let launch = Launch { job, env: Vec::new(), has_input: true, has_network: false };
+        let launch = Launch { job, env: Vec::new(), has_input: true, has_network: false, errors: None };
         self.start_in(self.probed().await.0, place, launch).await
     }
 }
@@ -106,10 +130,7 @@ impl Backend for Local {
     }
 
     async fn spawn(&self, place: &Place, command: Command) -> Result<Process, SandboxError> {
-        let Command { script, workdir, env, has_input, has_network } = command;
-        let env = env.into_iter().map(|(name, value)| (name, value.expose_secret().to_owned())).collect();
-        let launch = Launch { job: Job::Shell { script, workdir }, env, has_input, has_network };
-        self.start_in(self.probed().await.0, place, launch).await
+        self.start_command(place, command, None).await
     }
 
     async fn spawn_own(&self, place: &Place, arguments: Vec<String>) -> Result<Option<Process>, SandboxError> {

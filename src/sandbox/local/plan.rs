@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::view::View;
 
-const CONTROL_BYTES: usize = rustix::cmsg_space!(ScmRights(3));
+const CONTROL_BYTES: usize = rustix::cmsg_space!(ScmRights(4));
 #[cfg(target_os = "linux")]
 const CLOSE_ON_EXEC: RecvFlags = RecvFlags::CMSG_CLOEXEC;
 /// Only Linux has namespaces to pass.
@@ -37,6 +37,8 @@ pub struct Plan {
     pub env: Vec<(String, String)>,
     pub memory_mb: u64,
     pub processes: u64,
+    /// The last file that comes with the plan is the job's standard error.
+    pub has_errors_apart: bool,
     pub job: Job,
 }
 
@@ -51,7 +53,7 @@ pub enum Job {
 /// A launcher's one answer. With it come the proxy's listener and the namespaces, if it has made a new network.
 pub type Started = Result<(), String>;
 
-pub fn send(mut socket: &UnixStream, message: &impl Serialize, files: &[OwnedFd]) -> io::Result<()> {
+pub fn send(mut socket: &UnixStream, message: &impl Serialize, files: &[impl AsFd]) -> io::Result<()> {
     let body = serde_json::to_vec(message)?;
     let files: Vec<_> = files.iter().map(AsFd::as_fd).collect();
     let mut space = [MaybeUninit::uninit(); CONTROL_BYTES];

@@ -26,7 +26,7 @@ pub const ARGUMENT: &str = "--launch-sandbox";
 pub fn launch() -> ExitCode {
     let Ok(daemon) = io::stderr().as_fd().try_clone_to_owned().map(UnixStream::from) else { return ExitCode::FAILURE };
     run(&daemon).unwrap_or_else(|error| {
-        let _ = plan::send(&daemon, &Started::Err(error.to_string()), &[]);
+        let _ = plan::send(&daemon, &Started::Err(error.to_string()), &[] as &[OwnedFd]);
         ExitCode::FAILURE
     })
 }
@@ -35,7 +35,10 @@ fn run(daemon: &UnixStream) -> io::Result<ExitCode> {
     rustix::stdio::dup2_stderr(io::stdout())?;
     // Away from the daemon's terminal, so that nothing can be typed into it.
     rustix::process::setsid()?;
-    let (plan, shared): (Plan, Vec<OwnedFd>) = plan::receive(daemon)?;
+    let (plan, mut shared): (Plan, Vec<OwnedFd>) = plan::receive(daemon)?;
+    if let Some(errors) = shared.pop_if(|_| plan.has_errors_apart) {
+        rustix::stdio::dup2_stderr(errors)?;
+    }
     #[cfg(target_os = "linux")]
     let mut enclosure = linux::Enclosure::enter(&plan, shared)?;
     #[cfg(not(target_os = "linux"))]

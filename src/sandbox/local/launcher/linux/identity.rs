@@ -113,7 +113,7 @@ fn become_user(id: u32) -> io::Result<()> {
 
 /// `> /dev/stderr` opens the pipe anew, which only its owner may.
 fn hand_over_pipes(id: u32) -> io::Result<()> {
-    for file in [rustix::stdio::stdin(), rustix::stdio::stdout()] {
+    for file in [rustix::stdio::stdin(), rustix::stdio::stdout(), rustix::stdio::stderr()] {
         if FileType::from_raw_mode(fstat(file)?.st_mode) == FileType::Fifo {
             fchown(file, Some(Uid::from_raw(id)), None).during("leaving root")?;
         }
