@@ -64,6 +64,9 @@ await drive(async (page) => {
     await page.mouse.move(0, 0);
     await look(name);
   }
+  await page.getByLabel("Platform", { exact: true }).selectOption("slack");
+  await page.getByRole("form", { name: "Chat platform" }).scrollIntoViewIfNeeded();
+  await look("setup-slack");
   for (const [name, link] of [
     ["conversation", /Graz/],
     ["private", /private conversation/],

@@ -72,3 +72,13 @@ async fn having_no_platform_is_no_fault_and_reminders_come_to_the_chat() {
     gw.until("the reminder is in the chat", || gw.count(reminders) == 1).await;
     assert_lacks(gw.log(), &["WARN"]);
 }
+
+#[tokio::test]
+async fn a_stored_token_is_not_sent_to_a_new_server() {
+    let (gw, elsewhere) = (Gateway::start().await, Model::start().await);
+    let browser = gw.dashboard().await;
+    gw.add_secret("MATTERMOST_TOKEN", "a-stored-token");
+    let moved = json!({"MATTERMOST_URL": elsewhere.settings("first")["base_url"]});
+    assert_has(browser.refused("setup/platforms/mattermost", moved).await, &["fill in", "token"]);
+    assert_lacks(browser.get("setup").await.to_string(), &["a-stored-token"]);
+}

@@ -143,6 +143,13 @@ function modelForm(view, { vendors, model }) {
   });
 }
 
+/** @param {string} guide @returns {HTMLElement} A manifest in it is set apart, and one click selects it. */
+function guideOf(guide) {
+  const piece = (text, index) =>
+    index % 2 ? h("pre", { tabindex: "0" }, text) : text.trim() && h("p.soft.small.text", sentence(text.trim()));
+  return h(".guide.stack", guide.split(/^(\{$[^]*?^\})$/m).map(piece));
+}
+
 /** @param {View} view @param {any} state @param {(link: string | null) => void} learn @returns {HTMLElement} */
 function platformForm(view, { platforms }, learn) {
   const credential = ({ key, label, is_secret, is_optional, is_set }) =>
@@ -151,10 +158,7 @@ function platformForm(view, { platforms }, learn) {
       input(key, { type: is_secret ? "password" : "text", required: !is_optional && !is_set }),
       is_set && "Leave it empty to keep the one that is set.",
     );
-  const fieldsOf = ({ guide, credentials }) => [
-    h(".guide.soft.small.text", { tabindex: "0" }, sentence(guide.trim())),
-    credentials.map(credential),
-  ];
+  const fieldsOf = ({ guide, credentials }) => [guideOf(guide), credentials.map(credential)];
   const [select, fields] = chooser("platform", platforms, platforms[0], fieldsOf);
   return form(
     "Chat platform",
