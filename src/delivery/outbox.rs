@@ -202,6 +202,7 @@ impl Outbox {
             // Buttons that stay behind do no harm.
             let _ = capable.dismiss(&outgoing.to, message).await;
         }
+        let capable = capable.filter(|_| buttons.iter().all(Button::is_short));
         if !buttons.is_empty() && capable.is_none_or(|capable| !capable.can_show(&text, buttons)) {
             let mark = Kind::command_mark_on(&outgoing.to.chat.platform);
             text.text.extend(std::mem::take(&mut buttons).iter().map(|button| in_words(button, mark)));

@@ -93,7 +93,7 @@ pub struct Outgoing {
 #[derive(Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Button {
     pub label: String,
-    /// At most 64 bytes.
+    /// One of more than 64 bytes has the buttons spelt out in the text.
     pub command: Option<String>,
 }
 
@@ -110,6 +110,11 @@ impl Contact {
 }
 
 impl Button {
+    /// Whether every platform's buttons can carry its command.
+    pub fn is_short(&self) -> bool {
+        self.command.as_ref().is_none_or(|command| command.len() <= 64)
+    }
+
     pub fn sending(command: String, label: &Words, language: Language) -> Self {
         Self { label: label.say(language), command: Some(command) }
     }

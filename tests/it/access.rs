@@ -183,3 +183,12 @@ async fn doctor_finds_what_would_keep_a_bot_silent() {
     gw.configure(json!({"accept_tasks_from": "ghost", "platforms": {"telegram": {"dm_policy": "disabled", "group_allow_from": null}}}));
     assert_has(gw.cli(&["doctor"]).await.text, &["admit no one", "no profile ghost"]);
 }
+
+#[tokio::test]
+async fn a_link_to_an_id_too_long_for_a_button_is_confirmed_in_words() {
+    let gw = Gateway::start().await;
+    let command = format!("/link matrix:@{}:example.org", "a".repeat(200));
+    assert_has(gw.ask(dm(ANA, &command)).await.concat(), &[&format!("It is mine: {command} yes")]);
+    assert_eq!(gw.telegram.last(ANA).buttons().count(), 0);
+    assert_has(gw.ask(dm(ANA, &format!("{command} yes"))).await.concat(), &["Now send"]);
+}

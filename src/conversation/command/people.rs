@@ -6,6 +6,8 @@ use crate::message::*;
 use crate::store::{Admission, Change, Ending, FateFilter, Result};
 
 const FATES_SEARCHED: u32 = 500;
+/// A Matrix id or an email address may have 255 bytes, and the platform's name comes before it.
+const LONGEST_ID: usize = 300;
 const FATES_SHOWN: usize = 8;
 
 pub async fn whoami(conversations: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
@@ -115,7 +117,7 @@ pub async fn link(conversations: &Conversations, asked: &Invocation<'_>) -> Resu
         ["off"] => {
             return Ok(asked.reply(words::UNLINKED).with(Change::Unlink { person: me.clone() }));
         }
-        [other] | [other, "yes"] if other.contains(':') && other.len() < 50 => {
+        [other] | [other, "yes"] if other.contains(':') && other.len() <= LONGEST_ID => {
             (PersonId::new(other), argument.ends_with(" yes"))
         }
         _ => {
