@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use secrecy::{ExposeSecret, SecretString};
 
 use super::vault::Vault;
-use super::{Flag, Home, dotenv, files, mask};
+use super::{Flag, Home, HttpUrl, dotenv, files, mask};
 use crate::message::{Problem, ProfileName};
 
 #[derive(Clone)]
@@ -70,15 +70,27 @@ impl Secrets {
     }
 
     pub fn require(&self, key: &str) -> Result<SecretString, Problem> {
-        self.get(key).ok_or_else(|| {
-            let is_like = |name: &&String| strsim::normalized_levenshtein(&name.to_uppercase(), key) > 0.75;
-            let like =
-                self.values.keys().filter(is_like).min().map(|name| format!(" (but has {name})")).unwrap_or_default();
-            Problem::new(
-                format!("profile {} has no {key}{like}", self.profile),
-                format!("run `{}`, or add {key}=... to {}", self.init, self.file.display()),
-            )
-        })
+        self.get(key).ok_or_else(|| self.lacks(key))
+    }
+
+    pub fn require_plain(&self, key: &str) -> Result<&str, Problem> {
+        self.plain(key).ok_or_else(|| self.lacks(key))
+    }
+
+    /// A variable that holds a server's address.
+    pub fn address(&self, key: &str) -> Result<url::Url, Problem> {
+        let address = self.require_plain(key)?.parse().map(|HttpUrl(url)| url);
+        address.map_err(|cause| Problem::new(cause, format!("correct {key} in {}", self.file.display())))
+    }
+
+    fn lacks(&self, key: &str) -> Problem {
+        let is_like = |name: &&String| strsim::normalized_levenshtein(&name.to_uppercase(), key) > 0.75;
+        let like =
+            self.values.keys().filter(is_like).min().map(|name| format!(" (but has {name})")).unwrap_or_default();
+        Problem::new(
+            format!("profile {} has no {key}{like}", self.profile),
+            format!("run `{}`, or add {key}=... to {}", self.init, self.file.display()),
+        )
     }
 
     /// A variable that is no secret, such as a server's address, and so is not masked unless it is named like one.
@@ -88,10 +100,6 @@ impl Secrets {
             mask::remember(&self.profile, value);
         }
         Some(value)
-    }
-
-    pub fn require_plain(&self, key: &str) -> Result<&str, Problem> {
-        self.plain(key).map_or_else(|| self.require(key).map(|_| ""), Ok)
     }
 
     /// As it is in the vault now, where another process may have changed it.

@@ -65,6 +65,22 @@ pub struct RemoteFile {
     pub size: Option<u64>,
 }
 
+impl RemoteFile {
+    /// Makes up a name if there is none.
+    pub fn new(id: &str, name: Option<&str>, media_type: &str, size: Option<u64>) -> Self {
+        let media_type = media_type.split(';').next().unwrap_or_default().trim();
+        let extension = match media_type {
+            "image/jpeg" => "jpg",
+            "audio/mpeg" => "mp3",
+            "audio/mp4" => "m4a",
+            "text/plain" => "txt",
+            other => other.split_once('/').map_or("bin", |(_, subtype)| subtype),
+        };
+        let name = name.map_or_else(|| format!("file.{extension}"), str::to_owned);
+        Self { id: id.into(), name, media_type: media_type.into(), size }
+    }
+}
+
 /// A file that waits in the spool to be sent.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct OutgoingFile {

@@ -2,6 +2,7 @@
 
 pub mod cipher;
 pub mod gateway;
+mod loose;
 pub mod markup;
 mod session;
 mod socket;
@@ -9,6 +10,7 @@ pub mod tcp;
 mod token;
 pub mod web;
 
+pub use loose::Loose;
 pub use session::Session;
 pub use socket::{Closed, Frame, Socket, SocketSender};
 pub use token::Token;
