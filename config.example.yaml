@@ -228,6 +228,19 @@ platforms:
   #~   api_url: https://api.sgroup.qq.com # QQ's sandbox is https://sandbox.api.sgroup.qq.com
   #~   token_url: https://bots.qq.com/app/getAppAccessToken
   #~   sends_per_second: 5
+  #~ matrix:                          # MATRIX_HOMESERVER, with MATRIX_ACCESS_TOKEN or MATRIX_USER_ID and MATRIX_PASSWORD
+  #~   sends_per_second: 1            # a room gets a fifth of it; raise it if the homeserver exempts the bot from limits
+  #~   poll_seconds: 30
+  #~ signal:                          # SIGNAL_HTTP_URL and SIGNAL_ACCOUNT
+  #~   socket: /run/signal-cli/socket # an example; or host:port. Without it, a restart can lose 30 seconds' messages
+  #~   sends_per_second: 5
+  #~   heartbeat_seconds: 15          # three of silence end the connection; without a socket, do not lower it
+  #~ whatsapp:                        # WHATSAPP_CLOUD_ACCESS_TOKEN, _PHONE_NUMBER_ID, _APP_SECRET and _VERIFY_TOKEN
+  #~   template: update               # an example; an approved one with {{1}}, for when the 24 hours are over
+  #~   template_language: en
+  #~   api_url: https://graph.facebook.com
+  #~   sends_per_second: 80
+  #~   heartbeat_seconds: 300         # how often the token is checked
 
 http:                                 # in the default profile only
   listen: 127.0.0.1:8642              # all but health and signed webhooks need a key or a sign-in

@@ -19,6 +19,9 @@ pub async fn run() {
     if crate::support::platforms::irc::is_installed() { measure::<crate::support::platforms::irc::Inspircd>().await; }
     measure::<crate::support::platforms::discord::Discord>().await;
     measure::<crate::support::platforms::qq::Qq>().await;
+    if crate::support::platforms::matrix::is_there() { measure::<crate::support::platforms::matrix::Matrix>().await; }
+    measure::<crate::support::platforms::signal::Signal>().await;
+    measure::<crate::support::platforms::whatsapp::WhatsApp>().await;
 }
 
 async fn measure<S: Server>() {

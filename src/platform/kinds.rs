@@ -11,4 +11,7 @@ pub const KINDS: &[Kind] = &[
     super::irc::KIND,
     super::discord::KIND,
     super::qq::KIND,
+    super::matrix::KIND,
+    super::signal::KIND,
+    super::whatsapp::KIND,
 ];
