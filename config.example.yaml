@@ -241,6 +241,18 @@ platforms:
   #~   api_url: https://graph.facebook.com
   #~   sends_per_second: 80
   #~   heartbeat_seconds: 300         # how often the token is checked
+  #~ wecom:                           # WECOM_BOT_ID and WECOM_SECRET in .env
+  #~   bot_name: My Bot               # an example; needed only if the name has a space in it
+  #~   socket_url: wss://openws.work.weixin.qq.com
+  #~   sends_per_second: 10
+  #~   heartbeat_seconds: 30
+  #~ yuanbao:                         # YUANBAO_APP_ID and YUANBAO_APP_SECRET in .env
+  #~   api_url: https://bot.yuanbao.tencent.com
+  #~   socket_url: wss://bot-wss.yuanbao.tencent.com/wss/connection
+  #~   upload_url: null               # in the place of the storage that Yuanbao names; on api_url's or Tencent's hosts
+  #~   instance_id: 17                # the client product that talaria gives itself out as
+  #~   sends_per_second: 10
+  #~   heartbeat_seconds: null        # in the place of the interval that Yuanbao names
 
 http:                                 # in the default profile only
   listen: 127.0.0.1:8642              # all but health and signed webhooks need a key or a sign-in

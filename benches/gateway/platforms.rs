@@ -13,6 +13,8 @@ const CONVERSATION: usize = 20;
 #[rustfmt::skip]
 pub async fn run() {
     measure::<Telegram>().await;
+    measure::<crate::support::platforms::wecom::WeCom>().await;
+    measure::<crate::support::platforms::yuanbao::Yuanbao>().await;
     measure::<crate::support::platforms::slack::Slack>().await;
     measure::<crate::support::platforms::mattermost::Mattermost>().await;
     if crate::support::platforms::email::is_installed() { measure::<crate::support::platforms::email::Mail>().await; }

@@ -14,4 +14,6 @@ pub const KINDS: &[Kind] = &[
     super::matrix::KIND,
     super::signal::KIND,
     super::whatsapp::KIND,
+    super::wecom::KIND,
+    super::yuanbao::KIND,
 ];

@@ -23,7 +23,9 @@ pub mod telegram;
 pub mod terminal;
 mod viewer;
 pub mod web;
+pub mod wecom;
 pub mod whatsapp;
+pub mod yuanbao;
 
 use std::convert::Infallible;
 use std::time::Duration;

@@ -15,4 +15,6 @@ mod qq;
 mod signal;
 mod slack;
 mod telegram;
+mod wecom;
 mod whatsapp;
+mod yuanbao;

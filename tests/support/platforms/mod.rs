@@ -1,5 +1,6 @@
 //! Each platform's server, or a stand-in for it, behind one trait.
 
+mod line;
 pub mod programs;
 mod server;
 mod trial;
@@ -20,4 +21,6 @@ pub mod signal;
 pub mod slack;
 pub mod team;
 pub mod telegram;
+pub mod wecom;
 pub mod whatsapp;
+pub mod yuanbao;
