@@ -65,7 +65,7 @@ impl Conversations {
         }
         let changes = inputs.iter_mut().flat_map(|input| std::mem::take(&mut input.changes)).collect();
         let zone = match head.inbound.sender.kind {
-            SenderKind::Person => self.jobs.zone_named(claim.zone.as_deref()),
+            kind if kind.is_person() => self.jobs.zone_named(claim.zone.as_deref()),
             _ => self.jobs.zone_of(&caller.person).await?,
         };
         let said = inputs.into_iter().map(|input| self.said(input, &zone)).collect();

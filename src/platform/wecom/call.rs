@@ -11,7 +11,7 @@ use super::KIND;
 use crate::message::Problem;
 use crate::platform::Fault;
 use crate::platform::kit::web::{PATIENCE, quoted};
-use crate::platform::kit::{Frame, Session};
+use crate::platform::kit::{Frame, Loose, Session};
 
 const BUSY: i64 = -1;
 /// Too many calls in all, and too many sends in one chat.
@@ -71,16 +71,12 @@ pub fn read(frame: Frame) -> Value {
     serde_json::from_slice(&frame.into_data()).unwrap_or_default()
 }
 
-pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
 pub fn id_of(frame: &Value) -> &str {
-    text(&frame["headers"]["req_id"])
+    frame["headers"]["req_id"].text()
 }
 
 pub fn checked(answer: &Value, fix: &str) -> Result<(), Fault> {
-    let said = || format!("code {}: {}", answer["errcode"], quoted(text(&answer["errmsg"])));
+    let said = || format!("code {}: {}", answer["errcode"], quoted(answer["errmsg"].text()));
     match answer["errcode"].as_i64() {
         Some(0) => Ok(()),
         None | Some(BUSY) => Err(Fault::outage(KIND.title, format!("it answers with {}", said()))),

@@ -3,22 +3,23 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::call::{id_of, text};
+use super::call::id_of;
 use super::{Context, KIND, cards, files};
 use crate::message::text::{one_line, strip_mention};
 use crate::message::*;
+use crate::platform::kit::Loose;
 
 /// None for what nobody has said: that a chat was opened, or an answer rated.
 pub fn event(frame: &Value, bot_name: Option<&str>) -> Option<Inbound> {
     let (wire, request) = (&frame["body"], id_of(frame).to_owned());
-    let (from, group, mut id) = (text(&wire["from"]["userid"]), text(&wire["chatid"]), text(&wire["msgid"]));
+    let (from, group, mut id) = (wire["from"]["userid"].text(), wire["chatid"].text(), wire["msgid"].text());
     let is_group = wire["chattype"] == "group" || (wire["chattype"].is_null() && !group.is_empty() && group != from);
     let key = if id.is_empty() { format!("frame:{:032x}", fastrand::u128(..)) } else { id.to_owned() };
     let unreadable = |what: &Value| {
-        let what = format!("a frame (`{}`) that talaria cannot read or has no use for", one_line(text(what), 40));
+        let what = format!("a frame (`{}`) that talaria cannot read or has no use for", one_line(what.text(), 40));
         (Body::Unreadable(what), None)
     };
-    let (body, context) = match (text(&frame["cmd"]), text(&wire["event"]["eventtype"])) {
+    let (body, context) = match (frame["cmd"].text(), wire["event"]["eventtype"].text()) {
         ("aibot_event_callback", "enter_chat" | "feedback_event") => return None,
         _ if from.is_empty() => unreadable(&frame["cmd"]),
         ("aibot_msg_callback", _) => match message(wire, is_group, bot_name) {
@@ -30,8 +31,8 @@ pub fn event(frame: &Value, bot_name: Option<&str>) -> Option<Inbound> {
         ("aibot_event_callback", "template_card_event") => {
             // The SDK's types have its fields in the event itself, and the service one level further in.
             let press = wire["event"].get("template_card_event").unwrap_or(&wire["event"]);
-            id = text(&press["task_id"]);
-            match cards::pressed(text(&press["event_key"])) {
+            id = press["task_id"].text();
+            match cards::pressed(press["event_key"].text()) {
                 Some((content, label)) => (Body::Message(content), Some(Context::Press { request, label })),
                 None => unreadable(&wire["event"]["eventtype"]),
             }
@@ -87,7 +88,7 @@ fn parts(wire: &Value) -> (String, Vec<Attachment>) {
     let items = wire["mixed"]["msg_item"].as_array().map_or(std::slice::from_ref(wire), Vec::as_slice);
     let (mut words, mut attachments) = (Vec::new(), Vec::new());
     for item in items {
-        let kind = text(&item["msgtype"]);
+        let kind = item["msgtype"].text();
         let mut attach = |as_kind, name| {
             attachments.push(Attachment {
                 kind: as_kind,
@@ -97,7 +98,7 @@ fn parts(wire: &Value) -> (String, Vec<Attachment>) {
         };
         match kind {
             // WeCom has transcribed it.
-            "text" | "voice" => words.push(text(&item[kind]["content"])),
+            "text" | "voice" => words.push(item[kind]["content"].text()),
             "image" => attach(AttachmentKind::Photo, "photo.jpg"),
             "video" => attach(AttachmentKind::Video, "video.mp4"),
             "file" => attach(AttachmentKind::File, "file"),

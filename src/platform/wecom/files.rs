@@ -11,8 +11,8 @@ use reqwest::header::{CONTENT_DISPOSITION, HeaderMap};
 use serde_json::{Value, json};
 
 use super::WeCom;
-use super::call::text;
 use crate::message::{Presentation, Problem, Recipient, RemoteFile};
+use crate::platform::kit::Loose;
 use crate::platform::kit::cipher::{self, LONGEST_PADDING};
 use crate::platform::{DownloadError, Fault, Files, SendError, Upload};
 
@@ -24,7 +24,7 @@ const LARGEST_VOICE: usize = 2 << 20;
 
 /// Its id is its key, a space and its address. Both are of use for five minutes.
 pub fn remote(item: &Value, name: &str) -> Option<RemoteFile> {
-    let id = format!("{} {}", text(&item["aeskey"]), item["url"].as_str()?);
+    let id = format!("{} {}", item["aeskey"].text(), item["url"].as_str()?);
     Some(RemoteFile { id, name: name.into(), media_type: String::new(), size: None })
 }
 

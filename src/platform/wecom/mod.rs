@@ -86,9 +86,7 @@ fn build(profile: &Profile) -> Result<Arc<dyn Platform>, SetupError> {
         profile.file.section(&["platforms", KIND.name]).map_err(SetupError::Invalid)?.unwrap_or_default();
     let secrets = &profile.secrets;
     let secret = secrets.require(SECRET).map_err(SetupError::Missing)?;
-    let bot_id = secrets.plain(BOT_ID).ok_or_else(|| {
-        SetupError::Missing(Problem::new(format!("{BOT_ID} is not set"), "run `talaria init --platform wecom`"))
-    })?;
+    let bot_id = secrets.require_plain(BOT_ID).map_err(SetupError::Missing)?;
     let socket_url =
         settings.socket_url.unwrap_or_else(|| secrets.plain("WECOM_WEBSOCKET_URL").unwrap_or(SOCKET_URL).into());
     let origin = socket_url.strip_prefix("ws").and_then(|rest| Url::parse(&format!("http{rest}")).ok());

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::wire::{History, HistoryLine, Parts, Push};
 use crate::message::text::{excerpt, one_line};
 use crate::message::{Attachment, AttachmentKind, Content, RemoteFile};
+use crate::platform::kit::Loose;
 
 /// The types of custom elements.
 pub const MENTION: u64 = 1002;
@@ -21,15 +22,11 @@ pub fn json_in(text: &str) -> Value {
     serde_json::from_str(text).unwrap_or_default()
 }
 
-pub fn text_at<'a>(json: &'a Value, key: &str) -> &'a str {
-    json[key].as_str().unwrap_or_default()
-}
-
 /// The ids that it mentions. An `@name` that was merely typed is no mention.
 pub fn mentioned(push: &Push) -> impl Iterator<Item = String> {
     let custom = push.msg_body.iter().filter(|element| element.msg_type == "TIMCustomElem");
     let data = custom.filter_map(|element| Some(json_in(&element.msg_content.as_ref()?.data)));
-    data.filter(|data| data["elem_type"] == MENTION).map(|data| text_at(&data, "user_id").to_owned())
+    data.filter(|data| data["elem_type"] == MENTION).map(|data| data["user_id"].text().to_owned())
 }
 
 pub fn of(push: &Push, bot_id: &str) -> Content {
@@ -41,11 +38,11 @@ pub fn of(push: &Push, bot_id: &str) -> Content {
             continue;
         }
         let data = json_in(&parts.data);
-        let field = |key| text_at(&data, key);
+        let field = |key: &str| data[key].text();
         match data["elem_type"].as_u64().filter(|_| kind == "TIMCustomElem") {
             Some(MENTION) if field("user_id") == bot_id => own_name = Some(field("text").to_owned()),
             Some(MENTION) => text += &format!("{} ", field("text").trim()),
-            Some(LINK) => text += &format!("\n[Link] {}\n", text_at(&json_in(field("content")), "link")),
+            Some(LINK) => text += &format!("\n[Link] {}\n", json_in(field("content"))["link"].text()),
             Some(LINK_CARD) => {
                 let preview = excerpt(&format!("{} {}", field("card_content"), field("wechat_des")), LONGEST_PREVIEW);
                 text += &format!("\n[Link] {} {}\n{}\n", field("title"), field("link"), preview.trim());
@@ -98,7 +95,7 @@ fn attachment(kind: &str, parts: &Parts, data: &Value) -> Attachment {
         _ => (AttachmentKind::Other, None),
     };
     let detail = match (kind, &file) {
-        (AttachmentKind::Sticker, _) => one_line(text_at(data, "name"), 80),
+        (AttachmentKind::Sticker, _) => one_line(data["name"].text(), 80),
         (_, None) => "Yuanbao does not let bots open it".into(),
         (_, Some(_)) => String::new(),
     };

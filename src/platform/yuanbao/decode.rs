@@ -4,12 +4,13 @@ use std::collections::VecDeque;
 
 use jiff::Timestamp;
 
-use super::content::{self, json_in, text_at};
+use super::content::{self, json_in};
 use super::roster::Roster;
 use super::wire::{Head, Push, Recalled};
 use super::{Context, KIND};
 use crate::message::text::one_line;
 use crate::message::*;
+use crate::platform::kit::Loose;
 
 const REMEMBERED: usize = 1000;
 
@@ -66,17 +67,17 @@ impl Decoder<'_> {
         let mut content = content::of(push, self.bot_id);
         let quote = &json_in(&push.cloud_custom_data)["quote"];
         if quote.is_object() {
-            let quoted = key_of(&chat, text_at(quote, "id"));
+            let quoted = key_of(&chat, quote["id"].text());
             let original = recent.0.iter().rfind(|it| it.key == quoted);
             content.quoted_attachments = original.map(|it| it.attachments.clone()).unwrap_or_default();
             let speaker =
-                ["sender_nickname", "sender_id"].map(|key| text_at(quote, key)).into_iter().find(|it| !it.is_empty());
-            let text = Some(text_at(quote, "desc").trim()).filter(|text| !text.is_empty()).unwrap_or("[attachment]");
+                ["sender_nickname", "sender_id"].map(|key| quote[key].text()).into_iter().find(|it| !it.is_empty());
+            let text = Some(quote["desc"].text().trim()).filter(|text| !text.is_empty()).unwrap_or("[attachment]");
             content.quote = Some(Quote { speaker: speaker.unwrap_or("someone").into(), text: text.into() });
         }
         // Whoever is mentioned is meant, rather than whoever is quoted.
         let addressee = self.bot_among(push, &Vec::from_iter(content::mentioned(push)));
-        let addressee = addressee.or_else(|| self.bot_among(push, &[text_at(quote, "sender_id").into()]));
+        let addressee = addressee.or_else(|| self.bot_among(push, &[quote["sender_id"].text().into()]));
         content.addressee = addressee.unwrap_or_default();
         if recent.0.len() == REMEMBERED {
             recent.0.pop_front();

@@ -105,9 +105,8 @@ fn build(profile: &Profile) -> Result<Arc<dyn Platform>, SetupError> {
         profile.file.section(&["platforms", KIND.name]).map_err(SetupError::Invalid)?.unwrap_or_default();
     let secrets = &profile.secrets;
     let app_secret = secrets.require(APP_SECRET).map_err(SetupError::Missing)?;
-    let app_id = secrets.plain(APP_ID).or(secrets.plain("YUANBAO_APP_KEY")).ok_or_else(|| {
-        SetupError::Missing(Problem::new(format!("{APP_ID} is not set"), "run `talaria init --platform yuanbao`"))
-    })?;
+    let app_id = secrets.require_plain(APP_ID).or_else(|lack| secrets.plain("YUANBAO_APP_KEY").ok_or(lack));
+    let app_id = app_id.map_err(SetupError::Missing)?;
     let api_url = settings.api_url.map_or_else(|| api_domain(secrets.plain("YUANBAO_API_DOMAIN")), Ok);
     let web = api_url.and_then(|url| Web::new(KIND.title, url.0)).map_err(SetupError::Missing)?;
     let app = api::App {
