@@ -162,6 +162,25 @@ limits:
   minutes_between_member_runs: 15
   context_tokens: 200000              # the most of a larger window that is used
 
+mcp_servers: {}                       # tools from other programs; `talaria mcp add` writes entries such as these
+#  github:                            # its tools are named mcp__github__<tool>
+#    command: npx                     # run in this machine's sandbox
+#    args: [-y, some-mcp-server]
+#    env: {LOG_LEVEL: warn}
+#    secrets: [GITHUB_TOKEN]          # from .env; it sees no others
+#    sandbox: {read: [], write: [~/notes], hosts: []}    # all that it sees beyond its own folder and the internet
+#    workspace: false                 # true runs one for each audience, in its workspace
+#    enabled: true
+#    timeout: 120                     # seconds for a call
+#    connect_timeout: 120             # and for a start
+#    tools: {include: ["*"], exclude: [delete_*], resources: true, prompts: true}
+#  tracker:
+#    url: https://mcp.example.com/mcp # streamable HTTP
+#    headers: {Authorization: "Bearer ${TRACKER_TOKEN}"}
+#    auth: oauth                      # instead; then run `talaria mcp login tracker`
+#    oauth: {client_id: null, client_secret: null, scope: null, redirect_port: 0}
+memory_server: null                   # one of mcp_servers, which then keeps the notes
+
 skills:
   disabled: []                        # names of skills that are not offered; "*" for all
   trust_user: false                   # loads ~/.agents/skills

@@ -104,6 +104,12 @@ CREATE TABLE outbox (
 );
 CREATE INDEX outbox_by_chat ON outbox (platform, chat, id);
 
+CREATE TABLE catalogues (
+    server   TEXT PRIMARY KEY,
+    settings TEXT NOT NULL,                 -- a digest of the server's entry in the config
+    body     TEXT NOT NULL                  -- JSON: what it last offered
+);
+
 -- Where each adapter has got to on its platform.
 CREATE TABLE cursors (
     platform TEXT NOT NULL,

@@ -5,6 +5,7 @@
 mod api;
 mod dashboard;
 mod jobs;
+mod mcp;
 mod memory;
 mod platforms;
 mod profiles;
@@ -37,6 +38,9 @@ async fn main() {
     }
     if is_wanted("api") {
         api::run().await;
+    }
+    if is_wanted("mcp") {
+        mcp::run().await;
     }
     if is_wanted("memory") {
         memory::run().await;

@@ -75,6 +75,11 @@ async fn examine(profile: &Profile, parts: &Parts, findings: &mut Findings) {
     for provider in parts.models.configured() {
         findings.check("model", daemon::try_model(parts, provider).await);
     }
+    let servers = &parts.servers;
+    let examined = futures_util::future::join_all(servers.all.iter().map(|server| servers.examine(server))).await;
+    for (server, tools) in servers.all.iter().zip(examined) {
+        findings.check(&format!("MCP server {}", server.name), tools.map(|tools| format!("{} tools", tools.len())));
+    }
     if parts.policies.is_empty() {
         findings.check("platforms", Ok(daemon::NO_PLATFORM.into()));
     }

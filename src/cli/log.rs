@@ -23,6 +23,10 @@ pub fn start(environment: &Environment, usual_level: &str) -> Result<(), Problem
     if !filter.iter().any(|(target, _)| target == TEXT_LOG) {
         filter = filter.with_target(TEXT_LOG, LevelFilter::OFF);
     }
+    // The MCP library logs whole messages, and each start and stop.
+    if !filter.iter().any(|(target, _)| target.starts_with("rmcp")) {
+        filter = filter.with_target("rmcp", LevelFilter::OFF);
+    }
     let lines = match environment.get("TALARIA_LOG_FORMAT").unwrap_or("text") {
         "text" => tracing_subscriber::fmt::layer()
             .with_target(false)

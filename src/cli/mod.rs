@@ -12,6 +12,7 @@ mod doctor;
 mod init;
 mod key;
 mod log;
+mod mcp;
 mod memory;
 mod pairing;
 mod platforms;
@@ -91,6 +92,9 @@ enum Command {
     /// List, install and restore skills
     #[command(subcommand)]
     Skills(skills::Command),
+    /// Add, try and remove MCP servers, or be one
+    #[command(subcommand)]
+    Mcp(mcp::Command),
     /// Keep secrets encrypted
     #[command(subcommand)]
     Secret(secret::Command),
@@ -178,6 +182,7 @@ async fn execute(command: Command, profile: Option<String>, environment: Environ
         Command::Run => run::run(&home).await,
         Command::Profile(command) => profile::run(&home, command).await,
         Command::Skills(command) => skills::run(&home, command).await,
+        Command::Mcp(command) => mcp::run(&home, command).await,
         Command::Secret(command) => secret::run(&home, command),
         Command::Config(command) => settings::run(&home, command),
         Command::Key(command) => key::run(&home, command).await,

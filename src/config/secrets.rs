@@ -20,9 +20,6 @@ pub struct Secrets {
 }
 
 impl Secrets {
-    /// Begins the names of tokens that the daemon itself renews. A renewal rebuilds nothing.
-    pub const RENEWED: &str = "MCP_OAUTH_";
-
     /// `.env` wins over the vault, and that over the process environment, which only the default profile sees. A blank
     /// value counts as none, since that is how templates leave them.
     pub fn load(home: &Home) -> Result<Self, Problem> {
@@ -52,7 +49,6 @@ impl Secrets {
 
     pub fn digest(&self, digest: &mut impl Hasher) {
         let mut values: Vec<_> = self.values.iter().map(|(key, value)| (key, value.expose_secret())).collect();
-        values.retain(|(key, _)| !key.starts_with(Self::RENEWED));
         values.sort();
         values.hash(digest);
     }
@@ -100,12 +96,6 @@ impl Secrets {
             mask::remember(&self.profile, value);
         }
         Some(value)
-    }
-
-    /// As it is in the vault now, where another process may have changed it.
-    pub fn sealed(&self, key: &str) -> Result<Option<SecretString>, Problem> {
-        let sealed = entries(&self.vault.file, self.vault.read()?.expose_secret())?;
-        Ok(sealed.into_iter().find(|entry| entry.key == key).map(|entry| entry.value.into()))
     }
 
     /// Masks a secret that has no name of its own.

@@ -29,6 +29,8 @@ pub struct Settings {
     pub web: WebSettings,
     pub media: super::MediaSettings,
     pub skills: super::SkillSettings,
+    pub mcp_servers: super::McpServers,
+    pub memory_server: Option<String>,
     pub jobs: Vec<super::JobDraft>,
     pub webhooks: Vec<super::WebhookSettings>,
     pub timezone: Option<Zone>,

@@ -28,6 +28,11 @@ impl Vault {
         }
     }
 
+    /// Another file under the same key.
+    pub fn at(&self, file: PathBuf) -> Self {
+        Self { file, ..self.clone() }
+    }
+
     pub fn key_file(&self) -> &std::path::Path {
         &self.key_file
     }

@@ -13,6 +13,7 @@ use crate::message::{ChatKind, PersonId, PlatformName, Problem};
 use crate::model::{Ledger, Models, Studio};
 use crate::pipeline::Policies;
 use crate::platform::{KINDS, Kind, Platform};
+use crate::plugin::Servers;
 use crate::sandbox::{self, Backend, Workspaces};
 use crate::skill::Skills;
 use crate::store::Store;
@@ -50,6 +51,7 @@ pub struct Parts {
     pub declared_jobs: Vec<Declared>,
     pub scripts: Arc<Scripts>,
     pub tools: Arc<Toolbox>,
+    pub servers: Servers,
     pub policies: Policies,
     /// Those that have a config section or a secret, and a bot account of their own.
     pub platforms: Vec<(&'static Kind, Built)>,
@@ -117,7 +119,10 @@ impl Parts {
             studio: &studio,
             skills: &skills,
             platforms: policies.keys().cloned().collect(),
+            notebook: None,
         };
+        let servers = Servers::of(&workshop, same.map(|same| &same.servers))?;
+        let workshop = Workshop { notebook: servers.notebook.clone(), ..workshop };
         let hand_off: Box<dyn Tool> = Box::new(HandOff { from: profile.name.clone(), board: board.clone() });
         let lasting_tools = match same {
             Some(same) => same.lasting_tools.clone(),
@@ -128,7 +133,10 @@ impl Parts {
             Arc::new(Jobs::new(profile, store.clone(), models.clone(), owners.clone(), workshop.platforms.clone()));
         let cronjob =
             CronJob { jobs: jobs.clone(), scripts: scripts.clone(), permissions: profile.settings.permissions.clone() };
-        let tools = Toolbox::new(lasting_tools.iter().cloned().chain([Arc::new(cronjob) as Arc<dyn Tool>]));
+        let tools = Toolbox::with_sources(
+            lasting_tools.iter().cloned().chain([Arc::new(cronjob) as Arc<dyn Tool>]),
+            servers.sources(),
+        );
         let tools = Arc::new(tools.masked_by(Mask::of(&profile.name)));
         skills.know_tools(tools.names(), tool::permission::is_offered);
         let parts = Self {
@@ -145,6 +153,7 @@ impl Parts {
             workspaces,
             skills,
             tools,
+            servers,
             policies,
             platforms,
             toolkit,
@@ -215,11 +224,15 @@ fn toolkit_digest(profile: &Profile, policies: &Policies) -> u64 {
         "accept_tasks_from",
         "jobs",
         "webhooks",
+        "mcp_servers",
         "http",
     ];
     let mut digest = DefaultHasher::new();
     profile.file.digest_without(NOT_FOR_TOOLS, &mut digest);
     profile.secrets.digest(&mut digest);
+    let keeper_of_notes =
+        profile.settings.memory_server.as_ref().and_then(|name| profile.settings.mcp_servers.get(name));
+    keeper_of_notes.map(crate::plugin::Server::fingerprint_of).hash(&mut digest);
     policies.keys().collect::<std::collections::BTreeSet<_>>().hash(&mut digest);
     digest.finish()
 }

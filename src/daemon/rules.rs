@@ -15,7 +15,7 @@ pub fn check(
     let (guardrails, permissions) = (&settings.guardrails, &settings.permissions);
     let prerequisites = guardrails.prerequisites.iter().flat_map(|(tool, needed)| needed.0.iter().chain([tool]));
     let mut named = guardrails.required_steps.0.iter().chain(prerequisites);
-    named.try_for_each(|name| is_among(name, tools.names())).map_err(|fault| file.blame(&["guardrails"], &fault))?;
+    named.try_for_each(|name| is_a_tool(name, tools)).map_err(|fault| file.blame(&["guardrails"], &fault))?;
     for (key, rules) in [("deny", &permissions.deny), ("ask", &permissions.ask), ("allow", &permissions.allow)] {
         rules
             .iter()
@@ -23,7 +23,7 @@ pub fn check(
             .map_err(|fault| file.blame(&["permissions", key], &fault))?;
     }
     let mut listed = settings.webhooks.iter().flat_map(|hook| &hook.tools.0).filter(|name| !name.contains('*'));
-    listed.try_for_each(|name| is_among(name, tools.names())).map_err(|fault| file.blame(&["webhooks"], &fault))?;
+    listed.try_for_each(|name| is_a_tool(name, tools)).map_err(|fault| file.blame(&["webhooks"], &fault))?;
     for (platform, group) in
         policies.iter().flat_map(|(platform, policy)| policy.groups.iter().map(move |group| (platform, group)))
     {
@@ -35,7 +35,7 @@ pub fn check(
                 .map_or(Ok(()), |model| models.label_of(model).map(drop).map_err(|problem| problem.cause))
         };
         named
-            .try_for_each(|name| is_among(name, tools.names()))
+            .try_for_each(|name| is_a_tool(name, tools))
             .and_then(|()| model())
             .map_err(|fault| file.blame(&["platforms", platform.as_str(), "groups"], &fault))?;
     }
@@ -49,6 +49,7 @@ fn check_rule(rule: &Rule, kind: &str, tools: &Toolbox) -> Result<(), String> {
                 return Err(format!("{name} is a command, which can be allowed or denied but not asked about"));
             }
             Some(name) => is_among(name, command::names())?,
+            None if tools.source_of(name).is_some() => is_a_tool(name, tools)?,
             None => {
                 is_among(name, tools.names())?;
                 rule.arguments.keys().try_for_each(|argument| is_among(argument, tools.arguments_of(name)))?;
@@ -75,6 +76,15 @@ fn check_chat(written: &str) -> Result<(), String> {
         format!("`{written}` does not name its platform; write it as \"{}:{written}\"", KINDS[0].name)
     })?;
     kind.place(place).map(drop).map_err(|fault| format!("`{written}`: {fault}"))
+}
+
+/// A server's tools are not known until it has run, so only their spelling is checked.
+fn is_a_tool(name: &str, tools: &Toolbox) -> Result<(), String> {
+    match tools.source_of(name) {
+        Some(_) if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') => Ok(()),
+        Some(_) => Err(format!("`{name}` would never match; write it as `talaria mcp test` shows it, with _ for -")),
+        None => is_among(name, tools.names()),
+    }
 }
 
 fn is_among<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Result<(), String> {

@@ -232,6 +232,11 @@ pub enum Change {
         audience: Audience,
         only: Option<PersonId>,
     },
+    /// Of a note that was kept elsewhere.
+    RemoveTraces {
+        audience: Audience,
+        note: i64,
+    },
     RemoveNote {
         audience: Audience,
         id: i64,
@@ -375,6 +380,7 @@ impl Change {
             Self::Index { corpus, documents } => index::add(sql, *corpus, documents),
             Self::Erase { audience, only: None } => erasure::erase_audience(sql, audience),
             Self::Erase { audience, only: Some(person) } => erasure::erase_person(sql, audience, person),
+            Self::RemoveTraces { audience, note } => notes::remove_traces(sql, audience, *note),
             Self::RemoveNote { audience, id } => notes::remove(sql, audience, *id),
         }
     }

@@ -6,6 +6,7 @@ mod amendments;
 mod approvals;
 mod browse;
 mod calls;
+mod catalogues;
 mod change;
 mod chats;
 mod conversations;
@@ -82,6 +83,9 @@ pub enum StoreError {
     LeaseLost,
     #[error("the database failed: {0}")]
     Database(String),
+    /// Waiting may not help, so whoever asked is told.
+    #[error("the memory server {0} has failed; the log says why")]
+    Elsewhere(String),
 }
 
 impl From<rusqlite::Error> for StoreError {
@@ -92,7 +96,11 @@ impl From<rusqlite::Error> for StoreError {
 
 impl From<StoreError> for Problem {
     fn from(error: StoreError) -> Self {
-        Self::new(error.to_string(), "check that the disk has room and that no other program holds state.db locked")
+        let fix = match error {
+            StoreError::Elsewhere(_) => "`talaria doctor` tries it",
+            _ => "check that the disk has room and that no other program holds state.db locked",
+        };
+        Self::new(error.to_string(), fix)
     }
 }
 

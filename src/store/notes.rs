@@ -147,12 +147,17 @@ pub fn set_vector(sql: &Sql, id: i64, embedder: &str, vector: &[f32]) -> Result<
     sql.run("UPDATE notes SET embedder = $2, vector = $3 WHERE id = $1", params![id, embedder, bytes])
 }
 
-/// A forgotten fact leaves the stored prompts too, the messages that it rode with, and what searches found.
 pub fn remove(sql: &Sql, audience: &Audience, id: i64) -> Result<usize> {
-    if sql.run("DELETE FROM notes WHERE audience = $1 AND id = $2", params![audience, id])? > 0 {
-        for (conversation, _) in erasure::blank_searches(sql, audience, None)? {
-            super::amendments::mark_rewritten(sql, conversation, None)?;
-        }
+    match sql.run("DELETE FROM notes WHERE audience = $1 AND id = $2", params![audience, id])? {
+        0 => Ok(0),
+        _ => remove_traces(sql, audience, id),
+    }
+}
+
+/// A forgotten fact leaves the stored prompts too, the messages that it rode with, and what searches found.
+pub fn remove_traces(sql: &Sql, audience: &Audience, id: i64) -> Result<usize> {
+    for (conversation, _) in erasure::blank_searches(sql, audience, None)? {
+        super::amendments::mark_rewritten(sql, conversation, None)?;
     }
     let carriers = sql.all(
         "SELECT id, body FROM events INDEXED BY events_with_notes WHERE body -> 'said' -> 'notes' IS NOT NULL

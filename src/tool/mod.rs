@@ -33,7 +33,7 @@ pub use terminal::Scripts;
 pub use toolbox::{Answer, Toolbox};
 
 use crate::config::{Mask, Profile};
-use crate::memory::{Attachments, Memory};
+use crate::memory::{Attachments, Memory, Notebook};
 use crate::message::{Caller, ConversationId, Inbound, InboxId, LaneId, PlatformName, Problem, ToolSpec, Words};
 use crate::model::Studio;
 use crate::sandbox::{Backend, Hosts, SandboxError, Workspaces};
@@ -49,12 +49,15 @@ pub struct Workshop<'a> {
     pub studio: &'a Arc<Studio>,
     pub skills: &'a Arc<Skills>,
     pub platforms: Vec<PlatformName>,
+    /// In the place of the built-in one.
+    pub notebook: Option<Arc<dyn Notebook>>,
 }
 
 impl Workshop<'_> {
     pub fn memory(&self) -> Memory {
         let attachments = Attachments { backend: self.backend.clone(), workspaces: self.workspaces.clone() };
-        Memory::of(self.profile, self.store, self.studio, attachments)
+        let memory = Memory::of(self.profile, self.store, self.studio, attachments);
+        Memory { notebook: self.notebook.clone().unwrap_or(memory.notebook), ..memory }
     }
 }
 

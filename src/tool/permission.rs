@@ -150,7 +150,8 @@ fn might_match(pattern: &str, text: &str) -> bool {
         || pieces.into_iter().any(|piece| matches(pattern, piece.trim_start_matches("./")) || matches(pattern, &piece))
 }
 
-fn matches(pattern: &str, text: &str) -> bool {
+/// `*` stands for any text.
+pub fn matches(pattern: &str, text: &str) -> bool {
     let mut pieces = pattern.split('*');
     let Some(mut rest) = text.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
     let Some(last) = pieces.next_back() else { return rest.is_empty() };

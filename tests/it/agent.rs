@@ -82,6 +82,7 @@ impl Embedded {
             studio,
             skills,
             platforms: Vec::new(),
+            notebook: None,
         })
         .unwrap();
         let gate = parts.gate(&profile);

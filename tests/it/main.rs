@@ -31,6 +31,7 @@ mod isolation;
 mod jobs;
 mod language;
 mod library;
+mod mcp;
 mod media;
 mod memory;
 mod permissions;

@@ -62,6 +62,7 @@ fn each_library_stays_in_its_module() {
     for (library, module) in [
         ("rusqlite", "store"),
         ("teloxide::", "platform"),
+        ("rmcp::", "plugin"),
         ("serde_yaml", "config"),
         ("dotenvy", "config"),
         ("std::env", "config"),

@@ -6,6 +6,7 @@
 pub mod api;
 pub mod dashboard;
 pub mod gateway;
+mod mcp;
 pub mod model;
 mod pdf;
 pub mod platforms;
@@ -15,6 +16,7 @@ pub mod telegram;
 use std::time::Duration;
 
 pub use gateway::*;
+pub use mcp::MCP_SERVER;
 pub use model::*;
 pub use pdf::pdf;
 pub use serde_json::{Value, json};

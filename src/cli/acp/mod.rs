@@ -3,7 +3,7 @@
 
 mod prompt;
 mod thread;
-mod wire;
+pub mod wire;
 
 use std::collections::HashMap;
 use std::process::ExitCode;

@@ -100,7 +100,10 @@ impl Command {
     pub async fn run(&self, conversations: &Conversations, invocation: Invocation<'_>) -> store::Result<Ending> {
         match self.refusal(invocation.message, invocation.caller, conversations) {
             Some(refusal) => Ok(refusal),
-            None => (self.run)(conversations, &invocation).await,
+            None => match (self.run)(conversations, &invocation).await {
+                Err(store::StoreError::Elsewhere(_)) => Ok(invocation.reply(crate::message::words::NOTES_OUT_OF_REACH)),
+                ran => ran,
+            },
         }
     }
 }

@@ -18,6 +18,10 @@ catalogue! {
         en: "I have no such notes of yours here.",
         zh: "这里没有你的这类笔记。",
     }
+    NOTES_OUT_OF_REACH {
+        en: "The server that keeps my notes has failed, so that is not done. Try again later.",
+        zh: "保存笔记的服务器出了故障，这项操作没有完成。请稍后再试。",
+    }
     more_notes(count: usize) {
         en: "There are {count} more; /memory with some words searches them. ",
         zh: "还有 {count} 条，发送 /memory 加关键词可以搜索。",

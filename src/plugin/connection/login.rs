@@ -1,11 +1,9 @@
-//! OAuth for a server. Its tokens are one of the profile's encrypted secrets, and are good for one address only.
+//! OAuth for a server. Its tokens are encrypted like the profile's secrets, and are good for one address only.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use parking_lot::Mutex;
 use rmcp::transport::auth::{
     AuthError, AuthorizationManager, AuthorizationRequest, CredentialRefreshGuard, CredentialStore, OAuthClientConfig,
@@ -23,8 +21,7 @@ pub struct Login {
     url: Url,
     client: OAuthSettings,
     secrets: Arc<Secrets>,
-    key: String,
-    lock: PathBuf,
+    file: PathBuf,
     command: String,
     /// Spares each request a read of the vault.
     remembered: Arc<Mutex<Option<StoredCredentials>>>,
@@ -35,20 +32,14 @@ pub struct Pending(OAuthState);
 
 impl Login {
     pub fn new(profile: &Profile, server: &str, url: Url, client: OAuthSettings) -> Self {
-        let key = Self::secret_name(server);
-        Self {
-            url,
-            client,
-            secrets: Arc::new(profile.secrets.clone()),
-            lock: profile.dir.join(key.to_lowercase()),
-            key,
-            command: format!("talaria -p {} mcp login {server}", profile.name),
-            remembered: Arc::default(),
-        }
+        let (secrets, file) = (Arc::new(profile.secrets.clone()), Self::file(&profile.dir, server));
+        let command = format!("talaria -p {} mcp login {server}", profile.name);
+        Self { url, client, secrets, file, command, remembered: Arc::default() }
     }
 
-    pub fn secret_name(server: &str) -> String {
-        format!("{}{}", Secrets::RENEWED, server.to_uppercase().replace('-', "_"))
+    /// Not in `secrets.age`, where each renewal would reload the profile and reconnect its platforms.
+    pub fn file(profile_dir: &Path, server: &str) -> PathBuf {
+        profile_dir.join(format!("mcp-{server}.age"))
     }
 
     /// Returns the address for the owner to open.
@@ -116,28 +107,28 @@ impl Pending {
 impl CredentialStore for Login {
     async fn load(&self) -> Result<Option<StoredCredentials>, AuthError> {
         if self.remembered.lock().is_none() {
-            let sealed = self.on_disk(|login| login.secrets.sealed(&login.key)).await?;
-            let bytes = sealed.and_then(|sealed| URL_SAFE_NO_PAD.decode(sealed.expose_secret()).ok());
-            let stored = bytes.and_then(|bytes| serde_json::from_slice::<(String, StoredCredentials)>(&bytes).ok());
+            let text = self.on_disk(|login| login.secrets.vault().at(login.file.clone()).read()).await?;
+            let stored = serde_json::from_str::<(String, StoredCredentials)>(text.expose_secret()).ok();
             self.remember(stored.filter(|(url, _)| url == self.url.as_str()).map(|(_, credentials)| credentials));
         }
         Ok(self.remembered.lock().clone())
     }
 
     async fn save(&self, credentials: StoredCredentials) -> Result<(), AuthError> {
-        let value = URL_SAFE_NO_PAD.encode(json!([self.url.as_str(), credentials]).to_string());
+        let text = json!([self.url.as_str(), credentials]).to_string();
         self.remember(Some(credentials));
-        self.on_disk(move |login| login.secrets.seal(&login.key, &value.into())).await
+        self.on_disk(move |login| login.secrets.vault().at(login.file.clone()).write(&text)).await
     }
 
     async fn clear(&self) -> Result<(), AuthError> {
         self.remember(None);
-        self.on_disk(|login| login.secrets.remove(&login.key)).await
+        let _ = tokio::fs::remove_file(&self.file).await;
+        Ok(())
     }
 
     /// A refresh token may be good for one use, and a command may run beside the daemon.
     async fn acquire_refresh_guard(&self) -> Result<Option<CredentialRefreshGuard>, AuthError> {
-        let lock = self.on_disk(|login| config::lock(&login.lock)).await?;
+        let lock = self.on_disk(|login| config::lock(&login.file)).await?;
         self.remember(None);
         Ok(Some(CredentialRefreshGuard::new(lock)))
     }

@@ -28,6 +28,10 @@ const STEADY: Duration = Duration::from_secs(60);
 const MOST_LISTED: usize = 2000;
 const MOST_PAGES: usize = 200;
 
+/// The method of a notification of our own, which comes each time that the server has started.
+pub const STARTED: &str = "talaria/started";
+
+#[derive(Clone)]
 pub enum Endpoint {
     Program(Program),
     Remote(Remote),

@@ -13,6 +13,7 @@ use super::wire::{Http, LARGEST_MESSAGE, Link};
 use crate::config::net::{self, Protocol};
 use crate::message::Problem;
 
+#[derive(Clone)]
 pub struct Remote {
     pub url: Url,
     pub headers: HashMap<HeaderName, HeaderValue>,

@@ -12,7 +12,7 @@ use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::wire::Wire;
-use super::{Endpoint, Notification};
+use super::{Endpoint, Notification, STARTED};
 use crate::config::mask;
 use crate::message::Problem;
 use crate::message::text::excerpt;
@@ -77,7 +77,8 @@ impl Session {
             let us = Implementation::new("talaria", env!("CARGO_PKG_VERSION"));
             let us = ClientConfig::new(Default::default(), us);
             let us = us.with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
-            match us.serve_with_ct(Wire::new(link, listener, ending.clone()), ending.signal.child_token()).await {
+            match us.serve_with_ct(Wire::new(link, listener.clone(), ending.clone()), ending.signal.child_token()).await
+            {
                 Ok(service) => Ok(service),
                 Err(error) => Err(broken(&endpoint, &ending, &error.to_string()).await),
             }
@@ -87,6 +88,9 @@ impl Session {
             Problem::new(format!("it did not answer the handshake within {limit:?}"), fix)
         };
         let service = timeout(limit, greet).await.map_err(silent)??;
+        if let Some(listener) = listener {
+            let _ = listener.try_send(Notification { method: STARTED.into(), params: Value::Null });
+        }
         let capabilities = service.peer_info().map(|info| json!(info.capabilities)).unwrap_or_default();
         Ok(Self { capabilities, started_at: Instant::now(), ending, endpoint, service, _ends_when_dropped })
     }
