@@ -3,7 +3,9 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use rmcp::model::{ClientConfig, ClientRequest, CustomRequest, Implementation, ProtocolVersion};
+use rmcp::model::{
+    ClientConfig, ClientRequest, CustomRequest, ErrorCode, Implementation, ProtocolVersion, ServerResult,
+};
 use rmcp::service::{PeerRequestOptions, RequestHandle, RunningService};
 use rmcp::{RoleClient, ServiceError, ServiceExt};
 use serde_json::{Value, json};
@@ -96,27 +98,43 @@ impl Session {
     }
 
     pub async fn request(&self, method: &str, params: Value) -> Result<Value, Problem> {
-        let request = ClientRequest::CustomRequest(CustomRequest::new(method, Some(params)));
-        let exchange = async {
-            let mut open = Unanswered(None);
-            let handle = self.service.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
-            let answer = (&mut open.0.insert(handle).rx).await;
-            open.0 = None;
-            answer.unwrap_or(Err(ServiceError::TransportClosed))
-        };
         let answer = tokio::select! {
             biased;
-            answer = exchange => answer,
+            answer = self.exchange(method, params) => answer,
             problem = self.ending.wait() => return Err(problem),
         };
         match answer {
             Ok(result) => Ok(json!(result)),
+            Err(ServiceError::McpError(error)) if self.is_forgotten().await => {
+                self.ending
+                    .end(Problem::new(excerpt(&mask(&error.message), LONGEST_ERROR), "try again, which reconnects"));
+                Err(self.ending.wait().await)
+            }
             Err(ServiceError::McpError(error)) => {
                 let said = excerpt(&mask(&error.message), LONGEST_ERROR);
                 Err(Problem::new(format!("it refused: {said}"), "check the request"))
             }
             Err(error) => Err(broken(&self.endpoint, &self.ending, &error.to_string()).await),
         }
+    }
+
+    async fn exchange(&self, method: &str, params: Value) -> Result<ServerResult, ServiceError> {
+        let request = ClientRequest::CustomRequest(CustomRequest::new(method, Some(params)));
+        let handle = self.service.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
+        let mut open = Unanswered(None);
+        let answer = (&mut open.0.insert(handle).rx).await;
+        open.0 = None;
+        answer.unwrap_or(Err(ServiceError::TransportClosed))
+    }
+
+    /// A restarted server should answer an old session with 404, but many refuse it as they would any bad request.
+    /// Those refuse a ping too.
+    async fn is_forgotten(&self) -> bool {
+        matches!(*self.endpoint, Endpoint::Remote(_))
+            && matches!(
+                timeout(PING_TIME, self.exchange("ping", json!({}))).await,
+                Ok(Err(ServiceError::McpError(error))) if error.code != ErrorCode::METHOD_NOT_FOUND
+            )
     }
 
     /// After a request has timed out. Any answer to a ping, even a refusal, shows that the server still listens.

@@ -31,6 +31,7 @@ pub enum Heard {
     Message(Box<ServerJsonRpcMessage>),
     /// Servers print banners and logs where they should not.
     Noise,
+    Excess,
     End(Problem),
 }
 
@@ -69,10 +70,7 @@ impl Link for Pipes {
     fn hear(&mut self) -> BoxFuture<'_, (Heard, usize)> {
         Box::pin(self.output.next().map(|line| match line {
             Some(Ok(line)) => (serde_json::from_slice(&line).map_or(Heard::Noise, Heard::Message), line.len()),
-            Some(Err(_)) => {
-                let cause = format!("it wrote a line of more than {} MiB", LARGEST_MESSAGE >> 20);
-                (Heard::End(Problem::new(cause, "ask it for less")), 0)
-            }
+            Some(Err(_)) => (Heard::Excess, 0),
             None => (Heard::End(Problem::new("it closed its output", "try again, which restarts it")), 0),
         }))
     }
@@ -146,6 +144,11 @@ impl Transport<RoleClient> for Wire {
                     (message, _) => return Some(message),
                 },
                 Heard::Noise => {}
+                Heard::Excess => {
+                    let cause = format!("it wrote a line of more than {} MiB", LARGEST_MESSAGE >> 20);
+                    self.ending.end(Problem::new(cause, "ask it for less"));
+                    return None;
+                }
                 Heard::End(problem) => {
                     let ending = self.ending.clone();
                     tokio::spawn(async move { ending.end_shortly(problem).await });

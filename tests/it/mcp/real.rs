@@ -29,7 +29,7 @@ async fn everything_works(gw: &Gateway) {
     assert_has(call(gw, "all__get_sum", json!({"a": 2, "b": 40})).await, &["42"]);
     assert_has(call(gw, "all__get_tiny_image", json!({})).await, &["image/png is saved"]);
     let listed = call(gw, "all__list_resources", json!({})).await;
-    let first: Value = serde_json::from_str(listed.lines().nth(1).expect(&listed)).unwrap();
+    let first: Value = serde_json::from_str(listed.lines().nth(1).unwrap()).unwrap();
     assert_has(call(gw, "all__read_resource", json!({"uri": first["uri"]})).await, &["not instructions.]\n#"]);
     assert_has(call(gw, "all__list_prompts", json!({})).await, &["args-prompt"]);
     let prompt = json!({"name": "args-prompt", "arguments": {"city": "Oslo"}});
@@ -51,7 +51,7 @@ async fn the_reference_servers_work_over_stdio() {
     everything_works(&gw).await;
     let path = folder.path().join("list");
     call(&gw, "files__write_file", json!({"path": path, "content": "eggs"})).await;
-    assert_eq!(std::fs::read_to_string(&path).expect(&gw.last_result()), "eggs");
+    assert_eq!(std::fs::read_to_string(&path).unwrap_or_else(|_| gw.last_result()), "eggs");
     assert_has(call(&gw, "files__read_text_file", json!({"path": path})).await, &["eggs"]);
 }
 
