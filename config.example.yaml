@@ -115,6 +115,19 @@ owners: ["telegram:1001"]             # an example
 
 accept_tasks_from: []                 # profiles that may hand this one a task
 
+# See docs/delegation.md.
+code_execution:                       # for each script of execute_code
+  timeout: 300                        # seconds, without those that it waits for tools
+  max_tool_calls: 50
+
+delegation:
+  max_depth: 2                        # 1 keeps sub-agents from starting their own
+  max_running: 8                      # sub-agents at once, for each chat or job
+  max_per_request: 24                 # in all, at any depth, for one message
+  council: []                         # the models of /council; with none, all that are set up here
+  roles:                              # beside planner, worker and evaluator; each may have a `model` too
+    reader: {instructions: Read and summarise., tools: [read_file, web_extract]}   # an example
+
 personalities:                        # for /personality, beside the fourteen built-in ones
   editor: Mark up what you are shown as a strict copy editor would.   # an example
 

@@ -255,7 +255,7 @@ CREATE TABLE usage (
     PRIMARY KEY (day, person, chat, job, model)
 );
 
--- Settled calls summed by conversation. Jobs' runs have their own sums.
+-- Settled calls summed by conversation. Jobs' runs have their own sums, and sub-agents add to their parent's.
 CREATE TABLE tallies (
     conversation INTEGER PRIMARY KEY REFERENCES conversations (id) ON DELETE CASCADE,
     used_at      INTEGER NOT NULL,
@@ -267,7 +267,8 @@ CREATE TABLE tallies (
     unpriced     INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX tallies_by_use ON tallies (used_at, conversation);
-CREATE TRIGGER conversation_added AFTER INSERT ON conversations WHEN new.lane NOT LIKE 'job:%' BEGIN
+CREATE TRIGGER conversation_added AFTER INSERT ON conversations
+WHEN new.lane NOT LIKE 'job:%' AND new.lane NOT LIKE '%/errand/%' BEGIN
     INSERT INTO tallies (conversation, used_at) VALUES (new.id, new.started_at);
 END;
 

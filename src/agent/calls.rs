@@ -6,6 +6,7 @@ use futures_util::future::join_all;
 use serde_json::Value;
 
 use super::turn::Turn;
+use super::within::Running;
 use crate::config::Mask;
 use crate::message::text::{head_and_tail, one_line};
 use crate::message::{ChatKind, Event, Role, ToolCall, ToolResult};
@@ -43,9 +44,15 @@ impl Turn<'_> {
     }
 
     pub(super) async fn answer(&self, call: &ToolCall, room: usize) -> store::Result<Answer> {
+        self.answer_at(call, room, false).await
+    }
+
+    /// An inner call leaves the mark of the call that makes it, which is what keeps both from running twice.
+    pub(super) async fn answer_at(&self, call: &ToolCall, room: usize, is_inner: bool) -> store::Result<Answer> {
         let (agent, caller) = (self.agent, &self.route.caller);
         let (impact, step, name) = (agent.tools.impact(call), self.steps(), format!("{}:{}", self.steps(), call.id));
-        if impact == Impact::External && agent.store.has_begun(self.id, &name).await? {
+        let is_marked = impact == Impact::External && !is_inner;
+        if is_marked && agent.store.has_begun(self.id, &name).await? {
             return Ok(Answer {
                 result: ToolResult::unknown(call),
                 changes: Vec::new(),
@@ -55,7 +62,9 @@ impl Turn<'_> {
         }
         let is_trusted = caller.role == Role::Owner && caller.setting == ChatKind::Private;
         let (origin, lane, conversation) = (&self.origin, &self.lease.lane, self.route.conversation);
-        let context = Context { caller, origin, turn: self.id, lane, conversation, is_trusted, room };
+        let running = Running { turn: self, name: &name, is_inner };
+        let context =
+            Context { caller, origin, turn: self.id, lane, conversation, is_trusted, room, within: Some(&running) };
         let need = match agent.tools.need(call, context).await {
             Ok(need) => need,
             Err(error) => return Ok(Answer::error(call, error, &agent.tools.mask)),
@@ -74,8 +83,8 @@ impl Turn<'_> {
             Clearance::Granted { is_trusted } => Context { is_trusted, ..context },
             Clearance::Denied(why) => return Ok(Answer::error(call, ToolError(why), &agent.tools.mask)),
         };
-        if impact == Impact::External {
-            agent.store.apply_under(&self.lease, vec![Change::Begin { turn: self.id, call: name }]).await?;
+        if is_marked {
+            agent.store.apply_under(&self.lease, vec![Change::Begin { turn: self.id, call: name.clone() }]).await?;
             agent.store.sync().await?;
         }
         tracing::debug!(tool = call.name, "running a tool");
@@ -97,7 +106,10 @@ impl Turn<'_> {
         Vec::new()
     }
 
-    fn requests(&self) -> Vec<&str> {
+    pub(super) fn requests(&self) -> Vec<&str> {
+        if let Some(errand) = self.origin.errand() {
+            return errand.requests.iter().map(String::as_str).collect();
+        }
         let said = self
             .entries
             .iter()
@@ -121,8 +133,9 @@ impl Turn<'_> {
 /// The tool, and the argument that says most about the call.
 pub fn activity(call: &ToolCall, mask: &Mask) -> String {
     let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
-    let telling =
-        ["command", "query", "pattern", "path", "urls", "prompt", "action"].iter().find_map(|key| arguments.get(key));
+    let telling = ["command", "query", "pattern", "path", "urls", "prompt", "goal", "action"]
+        .iter()
+        .find_map(|key| arguments.get(key));
     let telling = telling.and_then(|value| value.get(0).unwrap_or(value).as_str()).unwrap_or_default();
     one_line(&mask.apply(&format!("{} {telling}", call.name)), LONGEST_ACTIVITY)
 }

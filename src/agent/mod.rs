@@ -14,6 +14,7 @@ mod run;
 mod summary;
 mod trajectory;
 mod turn;
+mod within;
 
 use std::sync::Arc;
 

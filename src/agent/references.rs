@@ -26,8 +26,8 @@ struct Reference {
 impl Turn<'_> {
     /// Logs what the messages since the last reply refer to, unless the log has it already.
     pub(super) async fn attach_references(&mut self) -> store::Result<()> {
-        // A job's prompt holds what scripts, events and earlier runs have put in it.
-        if self.route.job.is_some() {
+        // A job's prompt holds what scripts, events and earlier runs have put in it, and a sub-agent's a model's words.
+        if self.is_unattended() {
             return Ok(());
         }
         let unanswered =

@@ -72,6 +72,11 @@ impl<'a> Turn<'a> {
         self.own_replies().count()
     }
 
+    /// A job's run or a sub-agent's turn: no person wrote its request, and its result is passed on when it has ended.
+    pub fn is_unattended(&self) -> bool {
+        self.route.job.is_some() || self.origin.errand().is_some()
+    }
+
     pub fn prompt_tokens(&self) -> u32 {
         text::tokens_in(&self.prompt.system) + self.tools.tokens()
     }
@@ -128,8 +133,7 @@ impl<'a> Turn<'a> {
     /// Logs a reply and sends its words, which are said whether or not tool calls come with them.
     pub async fn changes_for(&self, Completion { reply, end, .. }: Completion) -> Vec<Change> {
         let mut changes = Vec::new();
-        // A job sends its result itself, and nothing on the way there.
-        if !reply.text.is_empty() && self.route.job.is_none() {
+        if !reply.text.is_empty() && !self.is_unattended() {
             let (wording, replaces) = (Wording::Markdown(reply.text.clone()), self.progress.finish().await);
             changes.push(Change::Say(Outgoing {
                 answers: Some(self.id),

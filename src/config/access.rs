@@ -114,6 +114,7 @@ impl GroupSettings {
             persona: self.persona.clone(),
             model: self.model.clone(),
             tools: self.tools.clone().map(|tools| tools.0),
+            duty: None,
         }
     }
 }

@@ -3,6 +3,7 @@
 
 mod access;
 mod backends;
+mod delegation;
 mod dotenv;
 mod edit;
 mod files;
@@ -32,6 +33,7 @@ mod yaml;
 
 pub use access::*;
 pub use backends::*;
+pub use delegation::*;
 pub use dotenv::is_name as is_secret_name;
 pub use files::{create_private_dir, lock, private_file, replace};
 pub use home::{DEFAULT as DEFAULT_PROFILE, Environment, Home};

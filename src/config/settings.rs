@@ -26,6 +26,8 @@ pub struct Settings {
     pub permissions: Permissions,
     pub sandbox: SandboxSettings,
     pub terminal: super::TerminalSettings,
+    pub code_execution: super::CodeSettings,
+    pub delegation: super::DelegationSettings,
     pub web: WebSettings,
     pub media: super::MediaSettings,
     pub skills: super::SkillSettings,

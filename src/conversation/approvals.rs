@@ -34,6 +34,11 @@ impl Gate for Approvals {
         let granted = Clearance::Granted { is_trusted: context.caller.role == Role::Owner };
         let ruling = self.ruling(&petition).await?;
         if ruling == Ruling::Allow && *need == Need::Nothing {
+            // No conversation's log has a script's calls, so they are all on record here.
+            if context.within.is_some_and(|within| within.is_inner()) {
+                let record = Decision { outcome: "allowed".into(), ..record_of(&petition) };
+                self.store.apply(vec![Change::Record(record)]).await?;
+            }
             return Ok(Clearance::Granted { is_trusted: context.is_trusted });
         }
         let mut record = record_of(&petition);
@@ -69,7 +74,8 @@ impl Gate for Approvals {
 
 impl Approvals {
     async fn ruling(&self, Petition { call, need, impact, context, .. }: &Petition<'_>) -> store::Result<Ruling> {
-        let is_planning = *impact != Impact::ReadOnly && self.store.is_planning(context.lane).await?;
+        let lane = context.origin.errand().map_or(context.lane, |errand| &errand.home);
+        let is_planning = *impact != Impact::ReadOnly && self.store.is_planning(lane).await?;
         Ok(match (ruling(&self.permissions, call, need, context.caller), call.name.as_str()) {
             (_, "clarify" | "cronjob") if context.origin.run().is_some() => {
                 Ruling::Deny("this is a job's run, which can neither ask questions nor change jobs.".into())

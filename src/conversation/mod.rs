@@ -3,6 +3,7 @@
 
 mod approvals;
 pub mod command;
+mod errands;
 mod expiry;
 mod lanes;
 mod owners;
@@ -33,7 +34,7 @@ use crate::message::ProfileName;
 use crate::model::Models;
 use crate::skill::Curator;
 use crate::store::Store;
-use crate::tool::Scripts;
+use crate::tool::{Errands, Scripts};
 
 /// What a profile's turns and commands share.
 pub struct Conversations {
@@ -45,6 +46,7 @@ pub struct Conversations {
     outbox: Arc<Outbox>,
     jobs: Arc<Jobs>,
     scripts: Arc<Scripts>,
+    errands: Errands,
     curator: Arc<Curator>,
     permissions: Permissions,
     zone: TimeZone,
@@ -73,6 +75,7 @@ impl Conversations {
             owners,
             reset: profile.settings.session_reset.clone(),
             _sweeper: expiry::sweeper(store.clone(), profile.settings.retention),
+            errands: Errands { store: store.clone(), settings: profile.settings.delegation.clone() },
             store,
             agent,
             models,

@@ -110,6 +110,7 @@ impl Conversations {
                     conversation: route.conversation,
                     is_trusted: false,
                     room: 0,
+                    within: None,
                 };
                 let petition = Petition {
                     call: &call,
@@ -155,13 +156,7 @@ impl Conversations {
         self.note_health(&end).await?;
         let mut ending = match wording::failure(&end) {
             Some((sentence, problem)) => failed(id, language, Failure(problem, sentence)),
-            None => {
-                let answer = changes.iter().find_map(|change| match change {
-                    Change::Append { event: Event::Replied(reply), .. } => Some(reply.text.clone()),
-                    _ => None,
-                });
-                self.deliver(run, id, language, answer.unwrap_or_default(), Vec::new()).await?
-            }
+            None => self.deliver(run, id, language, final_words(&changes).unwrap_or_default(), Vec::new()).await?,
         };
         ending.changes.extend(changes);
         for tool in self.store.expired_questions(id).await? {
@@ -208,6 +203,14 @@ impl Conversations {
     }
 }
 
+/// The reply among a turn's last changes.
+pub(super) fn final_words(changes: &[Change]) -> Option<String> {
+    changes.iter().find_map(|change| match change {
+        Change::Append { event: Event::Replied(reply), .. } => Some(reply.text.clone()),
+        _ => None,
+    })
+}
+
 fn silent(run: InboxId, why: &str, changes: Vec<Change>) -> Ending {
     Ending { verdict: Verdict::new(Fate::Observed, "job", why), changes }
         .with(Change::FinishRun { run, result: Ok(None) })
@@ -236,7 +239,7 @@ fn briefing(run: &Run, prompt: &str, previous: Option<String>, output: Option<St
     )
 }
 
-struct Unattended;
+pub(super) struct Unattended;
 
 #[async_trait]
 impl Steering for Unattended {

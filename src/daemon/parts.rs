@@ -18,7 +18,7 @@ use crate::sandbox::{self, Backend, Workspaces};
 use crate::skill::Skills;
 use crate::store::Store;
 use crate::tool::permission::Gate;
-use crate::tool::{self, CronJob, Scripts, Tool, Toolbox, Workshop};
+use crate::tool::{self, CronJob, DelegateTask, Errands, Scripts, Tool, Toolbox, Workshop};
 
 pub fn config_keys() -> Keys {
     let section = |kind: &Kind| (kind.keys)().and(Keys::of::<AccessSettings>()).under(kind.name).under("platforms");
@@ -133,10 +133,9 @@ impl Parts {
             Arc::new(Jobs::new(profile, store.clone(), models.clone(), owners.clone(), workshop.platforms.clone()));
         let cronjob =
             CronJob { jobs: jobs.clone(), scripts: scripts.clone(), permissions: profile.settings.permissions.clone() };
-        let tools = Toolbox::with_sources(
-            lasting_tools.iter().cloned().chain([Arc::new(cronjob) as Arc<dyn Tool>]),
-            servers.sources(),
-        );
+        let delegate = DelegateTask(Errands { store: store.clone(), settings: profile.settings.delegation.clone() });
+        let renewed: [Arc<dyn Tool>; 2] = [Arc::new(cronjob), Arc::new(delegate)];
+        let tools = Toolbox::with_sources(lasting_tools.iter().cloned().chain(renewed), servers.sources());
         let tools = Arc::new(tools.masked_by(Mask::of(&profile.name)));
         skills.know_tools(tools.names(), tool::permission::is_offered);
         let parts = Self {
@@ -222,6 +221,7 @@ fn toolkit_digest(profile: &Profile, policies: &Policies) -> u64 {
         "retention",
         "platforms",
         "accept_tasks_from",
+        "delegation",
         "jobs",
         "webhooks",
         "mcp_servers",

@@ -1,10 +1,11 @@
 //! Checks the tools, people and chats that the config's rules name. A mistyped deny rule would forbid nothing.
 
 use super::Parts;
-use crate::config::{IdList, Profile, Rule};
+use crate::config::{DelegationSettings, IdList, Profile, Rule};
 use crate::conversation::command;
 use crate::message::Problem;
 use crate::message::text::nearest;
+use crate::model::Models;
 use crate::platform::{KINDS, Kind, web};
 use crate::tool::Toolbox;
 
@@ -24,6 +25,7 @@ pub fn check(
     }
     let mut listed = settings.webhooks.iter().flat_map(|hook| &hook.tools.0).filter(|name| !name.contains('*'));
     listed.try_for_each(|name| is_a_tool(name, tools)).map_err(|fault| file.blame(&["webhooks"], &fault))?;
+    check_delegation(&settings.delegation, tools, models).map_err(|fault| file.blame(&["delegation"], &fault))?;
     for (platform, group) in
         policies.iter().flat_map(|(platform, policy)| policy.groups.iter().map(move |group| (platform, group)))
     {
@@ -38,6 +40,19 @@ pub fn check(
             .try_for_each(|name| is_a_tool(name, tools))
             .and_then(|()| model())
             .map_err(|fault| file.blame(&["platforms", platform.as_str(), "groups"], &fault))?;
+    }
+    Ok(())
+}
+
+fn check_delegation(settings: &DelegationSettings, tools: &Toolbox, models: &Models) -> Result<(), String> {
+    let (roles, council) = (settings.roles(), &settings.council.0);
+    let listed = roles.values().filter_map(|role| role.tools.as_ref()).flat_map(|tools| &tools.0);
+    listed.filter(|name| !name.contains('*')).try_for_each(|name| is_a_tool(name, tools))?;
+    for model in roles.values().filter_map(|role| role.model.as_ref()).chain(council) {
+        models.label_of(model).map_err(|problem| problem.cause)?;
+    }
+    if council.len() > settings.max_running.get() as usize {
+        return Err("the council has more members than max_running allows at once".into());
     }
     Ok(())
 }

@@ -37,10 +37,12 @@ pub struct Said {
 }
 
 impl Said {
-    /// What the sender wrote, and what was put after it about attachments, plan mode and skills.
+    /// What the sender wrote, and what was put after it about attachments, plan mode, skills and the council.
     pub fn typed_and_added(&self) -> (&str, &str) {
         let is_added = |line: &&str| {
-            ["[Attached", "[Plan mode: ", "[That calls the skill "].iter().any(|label| line.starts_with(label))
+            ["[Attached", "[Plan mode: ", "[That calls the skill ", "[The council "]
+                .iter()
+                .any(|label| line.starts_with(label))
         };
         let typed = self.text.split_inclusive('\n').take_while(|line| !is_added(line)).map(str::len).sum();
         match self.text.split_at(typed) {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Problem;
 
 const BACKGROUND: &str = "/background/";
+const ERRAND: &str = "/errand/";
 
 macro_rules! text_ids {
     ($($(#[$doc:meta])* $name:ident),* $(,)?) => {$(
@@ -56,7 +57,7 @@ text_ids! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct InboxId(pub i64);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ConversationId(pub i64);
 
 /// The target under which the log has what people and the bot write. It is off unless it is named.
@@ -122,6 +123,16 @@ impl LaneId {
         format!("{self}{BACKGROUND}")
     }
 
+    /// How the lanes of all sub-agents that work for this one begin.
+    pub fn errand_prefix(&self) -> String {
+        format!("{self}{ERRAND}")
+    }
+
+    /// Likewise, of those that serve one request.
+    pub fn errands_for(&self, root: InboxId) -> String {
+        format!("{}{}/", self.errand_prefix(), root.0)
+    }
+
     /// The lane of the chat that this one reports to.
     pub fn foreground(&self) -> Self {
         Self::new(self.0.rsplit_once(BACKGROUND).map_or(self.as_str(), |(chat, _)| chat))
@@ -165,13 +176,14 @@ pub struct Caller {
     pub overrides: std::sync::Arc<Overrides>,
 }
 
-/// How one group differs from the rest of its profile.
+/// How one group, or a sub-agent, differs from the rest of its profile.
 #[derive(Clone, Debug, Default, Hash)]
 pub struct Overrides {
     pub persona: Option<String>,
     pub model: Option<String>,
     /// The only tools that may be used there.
     pub tools: Option<Vec<String>>,
+    pub duty: Option<super::Duty>,
 }
 
 impl Caller {

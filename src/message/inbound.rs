@@ -72,6 +72,8 @@ pub enum Body {
     Erased,
     /// A job is due.
     Run(Box<super::Run>),
+    /// A turn has started a sub-agent.
+    Errand(Box<super::Errand>),
     /// The bot has been added to the chat.
     Joined,
     /// It is bound to a profile that cannot take it.
@@ -140,7 +142,7 @@ impl Received {
     pub fn content(&self) -> Option<&Content> {
         match &self.inbound.body {
             Body::Message(content) => Some(content),
-            Body::Edit { .. } | Body::Recall { .. } | Body::Erased | Body::Run(_) => None,
+            Body::Edit { .. } | Body::Recall { .. } | Body::Erased | Body::Run(_) | Body::Errand(_) => None,
             Body::Joined | Body::Misrouted { .. } | Body::ChatMoved { .. } | Body::Unreadable(_) => None,
             Body::Encrypted(_) | Body::Unverified(_) | Body::Undelivered { .. } => None,
         }
@@ -181,8 +183,13 @@ impl Inbound {
         }
     }
 
+    /// The job's run that this is, or that this sub-agent works for.
     pub fn run(&self) -> Option<&super::Run> {
-        if let Body::Run(run) = &self.body { Some(run) } else { None }
+        if let Body::Run(run) = &self.body { Some(run) } else { self.errand()?.run.as_ref() }
+    }
+
+    pub fn errand(&self) -> Option<&super::Errand> {
+        if let Body::Errand(errand) = &self.body { Some(errand) } else { None }
     }
 
     /// A further message in the same sender's name, to take up something that this one began.

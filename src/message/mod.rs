@@ -2,6 +2,7 @@
 //! Invariant: no I/O.
 
 mod attachment;
+mod errand;
 mod event;
 mod fate;
 mod feed;
@@ -18,6 +19,7 @@ mod upcalls;
 pub mod words;
 
 pub use attachment::*;
+pub use errand::*;
 pub use event::*;
 pub use fate::*;
 pub use feed::*;

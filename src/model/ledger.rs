@@ -162,7 +162,7 @@ impl Ledger {
             person: caller.person.clone(),
             chat: caller.audience.clone(),
             job: job.map(str::to_owned),
-            conversation: route.map(|route| route.conversation),
+            conversation: route.map(Route::billed_to),
             model,
             purpose,
             scopes,

@@ -75,6 +75,11 @@ impl Route {
             max_output: u32::MAX,
         }
     }
+
+    /// A sub-agent's calls count to the conversation that it works for.
+    fn billed_to(&self) -> ConversationId {
+        self.caller.overrides.duty.as_ref().map_or(self.conversation, |duty| duty.billed_to)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

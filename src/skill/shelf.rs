@@ -19,7 +19,10 @@ pub static SHIPPED: LazyLock<Shelf> = LazyLock::new(|| {
     let texts = [
         include_str!("../../skills/analyse-data/SKILL.md"),
         include_str!("../../skills/catch-up/SKILL.md"),
+        include_str!("../../skills/check-work/SKILL.md"),
+        include_str!("../../skills/plan-task/SKILL.md"),
         include_str!("../../skills/research/SKILL.md"),
+        include_str!("../../skills/share-work/SKILL.md"),
         include_str!("../../skills/write-skill/SKILL.md"),
     ];
     let skill = |text| Some(Arc::new(Skill { manifest: Manifest::parse(text, "").ok()?, at: Location::Shipped(text) }));

@@ -321,7 +321,7 @@ impl Change {
     }
 
     /// Returns the number of rows changed.
-    fn write(&self, sql: &Sql) -> Result<usize> {
+    pub(super) fn write(&self, sql: &Sql) -> Result<usize> {
         match self {
             Self::Settle { message, verdict } => inbox::settle(sql, *message, verdict),
             Self::Undeliver { turn, verdict } => inbox::revise(sql, *turn, Fate::Answered, verdict),

@@ -40,7 +40,9 @@ impl Store {
     pub async fn sessions(&self, audience: &Audience, count: u32) -> Result<Vec<Session>> {
         let (audience, select) = (
             audience.clone(),
-            select("audience = $1 AND lane NOT LIKE 'job:%' ORDER BY active DESC, id DESC LIMIT $2"),
+            select(
+                "audience = $1 AND lane NOT LIKE 'job:%' AND lane NOT LIKE '%/errand/%' ORDER BY active DESC, id DESC LIMIT $2",
+            ),
         );
         self.read(move |sql| sql.all(&select, params![audience, count], session)).await
     }
@@ -105,9 +107,8 @@ impl Store {
         self.read(move |sql| Ok(sql.first(&select, params![audience, id], |_| Ok(()))?.is_some())).await
     }
 
-    /// The background lanes of a chat that have work, oldest first.
-    pub async fn background_lanes(&self, lane: &LaneId) -> Result<Vec<LaneId>> {
-        let prefix = lane.background_prefix();
+    /// The lanes whose names begin so and that have work, oldest first.
+    pub async fn busy_lanes(&self, prefix: String) -> Result<Vec<LaneId>> {
         let select = "SELECT lane FROM inbox WHERE fate = 'pending' AND lane > $1 AND lane < $1 || 'z'
                       GROUP BY lane ORDER BY MIN(id)";
         self.read(move |sql| sql.all(select, params![prefix], |row| row.get(0))).await

@@ -74,6 +74,10 @@ impl Watchers {
         }
     }
 
+    pub fn tell_of_lane(&self, lane: &LaneId) {
+        tell(&self.lanes, lane);
+    }
+
     pub fn tell_of_feed(&self, chat: &ChatId) {
         tell(&self.feeds, chat);
     }

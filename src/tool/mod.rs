@@ -2,6 +2,7 @@
 
 mod clarify;
 mod cronjob;
+mod delegate;
 mod discovery;
 pub mod fetch;
 pub mod files;
@@ -26,6 +27,7 @@ use async_trait::async_trait;
 use serde::de::DeserializeOwned;
 
 pub use cronjob::CronJob;
+pub use delegate::{Assignment, DelegateTask, Errands, Outcome, Parent};
 pub use permission::Need;
 pub use schema::spec;
 pub use source::Source;
@@ -34,7 +36,9 @@ pub use toolbox::{Answer, Toolbox};
 
 use crate::config::{Mask, Profile};
 use crate::memory::{Attachments, Memory, Notebook};
-use crate::message::{Caller, ConversationId, Inbound, InboxId, LaneId, PlatformName, Problem, ToolSpec, Words};
+use crate::message::{
+    Caller, ConversationId, Inbound, InboxId, LaneId, PlatformName, Problem, ToolCall, ToolResult, ToolSpec, Words,
+};
 use crate::model::Studio;
 use crate::sandbox::{Backend, Hosts, SandboxError, Workspaces};
 use crate::skill::Skills;
@@ -65,11 +69,12 @@ impl Workshop<'_> {
 pub fn built_in(workshop: &Workshop) -> Result<Vec<Box<dyn Tool>>, Problem> {
     let store = || workshop.store.clone();
     let files = || files::Files { backend: workshop.backend.clone(), workspaces: workshop.workspaces.clone() };
-    let [terminal, process] = terminal::tools(workshop);
+    let [terminal, process, execute_code] = terminal::tools(workshop);
     let courier = || media::Courier { files: files(), spool: Spool::of(&workshop.profile.dir) };
     Ok(vec![
         terminal,
         process,
+        execute_code,
         Box::new(clarify::Clarify),
         Box::new(memory::Remember(workshop.memory().notebook)),
         Box::new(session_search::SessionSearch(workshop.memory())),
@@ -137,6 +142,30 @@ pub struct Context<'a> {
     pub is_trusted: bool,
     /// The characters of output that the model will see. More than this is set aside.
     pub room: usize,
+    /// None for a call that no turn of the agent makes.
+    pub within: Option<&'a dyn Within>,
+}
+
+impl<'a> Context<'a> {
+    fn within(&self) -> Result<&'a dyn Within, ToolError> {
+        self.within.ok_or_else(|| ToolError("only the agent can use this tool".into()))
+    }
+}
+
+/// The turn, as one of its running calls sees it.
+#[async_trait]
+pub trait Within: Send + Sync {
+    /// Tells this call from the turn's others, and is the same after a crash.
+    fn name(&self) -> &str;
+
+    /// Whether another tool made this call, which the conversation's log then does not hold.
+    fn is_inner(&self) -> bool;
+
+    /// What people have lately said to the bot, oldest first.
+    fn requests(&self) -> Vec<&str>;
+
+    /// Clears and runs a further call, and commits its changes. Only an `External` tool may, since it never runs twice.
+    async fn call(&self, call: &ToolCall) -> Result<ToolResult, StoreError>;
 }
 
 #[derive(Default)]

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Context, Impact};
 use crate::config::{IdList, Permissions, Rule};
-use crate::message::{Caller, ChatKind, Progress, Role, ToolCall, Words, words};
+use crate::message::{Caller, ChatKind, Overrides, Progress, Role, ToolCall, Words, words};
 use crate::model::Route;
 use crate::store;
 
@@ -15,6 +15,8 @@ use crate::store;
 const SHELL_SYNTAX: [char; 10] = [';', '&', '|', '`', '$', '(', ')', '<', '>', '\n'];
 /// A rule that grants a command does not also grant these, unless it names them.
 const WIDENINGS: [&str; 3] = ["allow_read", "allow_write", "allow_hosts"];
+/// Nobody is there to answer a sub-agent, and a job would be free of its role's limits.
+const NOT_FOR_SUB_AGENTS: [&str; 3] = ["clarify", "submit_plan", "cronjob"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Need {
@@ -66,9 +68,10 @@ pub fn ruling(permissions: &Permissions, call: &ToolCall, need: &Need, caller: &
         |rules: &[Rule], grants: bool| rules.iter().any(|rule| applies(rule, &call.name, &arguments, caller, grants));
     let (name, is_granted) = (&call.name, any(&permissions.allow, true));
     match (need, caller.role) {
-        _ if !is_offered(name, caller) => {
-            Ruling::Deny(format!("{name} is not among this group's `tools` in config.yaml."))
-        }
+        _ if !is_offered(name, caller) => Ruling::Deny(match &caller.overrides.duty {
+            Some(duty) => format!("{name} is not among the tools of this sub-agent ({}).", duty.role),
+            None => format!("{name} is not among this group's `tools` in config.yaml."),
+        }),
         _ if any(&permissions.deny, false) => {
             Ruling::Deny("a rule under permissions.deny in config.yaml forbids this call.".into())
         }
@@ -91,8 +94,12 @@ pub fn ruling(permissions: &Permissions, call: &ToolCall, need: &Need, caller: &
 /// The tools that only lead to others are always there.
 pub fn is_offered(tool: &str, caller: &Caller) -> bool {
     let is_listed = |tools: &Vec<String>| tools.iter().any(|pattern| matches(pattern, tool));
+    let Overrides { tools, duty, .. } = &*caller.overrides;
+    if duty.is_some() && NOT_FOR_SUB_AGENTS.contains(&tool) {
+        return false;
+    }
     ["tool_search", "tool_call", "read_result", "submit_plan"].contains(&tool)
-        || caller.overrides.tools.as_ref().is_none_or(is_listed)
+        || tools.iter().chain(duty.iter().flat_map(|duty| &duty.tool_lists)).all(is_listed)
 }
 
 /// Slash commands go by the same rules, under names such as `/model`. None leaves it to the command's own default.
@@ -118,7 +125,9 @@ fn applies(rule: &Rule, tool: &str, arguments: &Value, caller: &Caller, grants: 
     let is_unnamed_widening = |name: &&str| {
         arguments[name].as_array().is_some_and(|wanted| !wanted.is_empty()) && !rule.arguments.contains_key(*name)
     };
-    rule.tool.0.iter().any(|pattern| matches(pattern, tool))
+    // A script can run commands, so what holds back all of those holds it back too.
+    let is_as_terminal = |pattern: &str| !grants && tool == "execute_code" && matches(pattern, "terminal");
+    rule.tool.0.iter().any(|pattern| matches(pattern, tool) || is_as_terminal(pattern))
         && is_about(rule, caller)
         && rule.arguments.iter().all(fits)
         && !(grants && WIDENINGS.iter().any(is_unnamed_widening))

@@ -184,6 +184,18 @@ fn write_program(folder: &Path, script: &str) -> PathBuf {
 }
 
 #[tokio::test]
+async fn a_script_calls_tools_in_the_cloud() {
+    suite::a_script_calls_tools(&mut daytona::Daytona::start().await).await;
+    suite::a_script_calls_tools(&mut vercel::Vercel::start().await).await;
+}
+
+#[tokio::test]
+#[ignore = "needs OpenSSH's client and server"]
+async fn a_script_calls_tools_over_ssh() {
+    suite::a_script_calls_tools(&mut ssh::Sshd::start().await).await;
+}
+
+#[tokio::test]
 async fn a_backend_that_lacks_a_setting_is_refused_by_name() {
     let mut gw = Gateway::prepare().await;
     for (backend, wanted) in

@@ -86,7 +86,7 @@ async fn the_index_is_bounded_and_the_rest_are_found_by_search() {
     let gw = Gateway::start().await;
     let index = |prompt: String| prompt.split_once("\n\nSkills.").unwrap().1.to_owned();
     let shipped = index(new_prompt(&gw, OWNER).await);
-    assert_eq!(shipped.matches("\n- ").count(), 4);
+    assert_eq!(shipped.matches("\n- ").count(), 7);
     assert!(shipped.len() < 790, "{shipped}");
     let tools = gw.model.last().body["tools"].as_array().unwrap().clone();
     let offered: Vec<_> = tools.iter().map(Value::to_string).filter(|tool| tool.contains(r#""name":"skill"#)).collect();

@@ -115,7 +115,7 @@ impl Guarded {
 
     fn skipped_step(&self, request: Request) -> Option<&String> {
         first_not_done(self.settings.required_steps.0.iter(), request)
-            .filter(|_| request.route.purpose == Purpose::Turn)
+            .filter(|_| request.route.purpose == Purpose::Turn && request.route.caller.overrides.duty.is_none())
     }
 }
 

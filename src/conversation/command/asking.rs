@@ -33,7 +33,8 @@ pub async fn queue(conversations: &Conversations, asked: &Invocation<'_>) -> Res
 pub async fn background(conversations: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
     let (store, chat) = (&conversations.store, asked.lane.foreground());
     if claim(asked)?.head.turn.is_none() {
-        let ahead = store.background_lanes(&chat).await?.iter().take_while(|lane| *lane != asked.lane).count();
+        let ahead =
+            store.busy_lanes(chat.background_prefix()).await?.iter().take_while(|lane| *lane != asked.lane).count();
         if ahead >= MOST_IN_BACKGROUND {
             let reason = words::background_is_full(MOST_IN_BACKGROUND);
             return Ok(refused(asked, reason, words::WAIT_OR_STOP));
@@ -79,11 +80,11 @@ async fn ask(conversations: &Conversations, asked: &Invocation<'_>, changes: Vec
     conversations.answer(claim.clone(), asked.caller.clone(), Vec::from_iter(input)).await
 }
 
-fn claim<'a>(asked: &Invocation<'a>) -> Result<&'a Claim> {
+pub(super) fn claim<'a>(asked: &Invocation<'a>) -> Result<&'a Claim> {
     asked.claim.ok_or(StoreError::LeaseLost)
 }
 
-fn refused(asked: &Invocation, reason: Words, fix: Words) -> Ending {
+pub(super) fn refused(asked: &Invocation, reason: Words, fix: Words) -> Ending {
     let verdict = Verdict::new(Fate::Refused, "command", reason.to_string()).fix(fix.to_string());
     asked.end(verdict, words::cannot(reason, fix))
 }

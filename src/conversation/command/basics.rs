@@ -14,7 +14,8 @@ pub async fn new(_: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
 
 pub async fn stop(conversations: &Conversations, asked: &Invocation<'_>) -> Result<Ending> {
     let sender = (!asked.caller.speaks_for_chat()).then(|| asked.message.inbound.sender.id.clone());
-    let mut lanes = conversations.store.background_lanes(asked.lane).await?;
+    let mut lanes = conversations.store.busy_lanes(asked.lane.background_prefix()).await?;
+    lanes.extend(conversations.store.busy_lanes(asked.lane.errand_prefix()).await?);
     lanes.push(asked.lane.clone());
     let mut queue = Vec::new();
     for lane in &lanes {

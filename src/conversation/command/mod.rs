@@ -3,6 +3,7 @@
 mod approval;
 mod asking;
 mod basics;
+mod council;
 mod invocation;
 mod jobs;
 mod memory;

@@ -1,7 +1,8 @@
 //! Every command: its names, what it does, who may use it, when it runs, and its function.
 
 use super::{
-    Command, When, Who, approval, asking, basics, jobs, memory, model, people, personality, sessions, skills, spending,
+    Command, When, Who, approval, asking, basics, council, jobs, memory, model, people, personality, sessions, skills,
+    spending,
 };
 use crate::message::{Language, MenuEntry, words};
 
@@ -26,6 +27,7 @@ pub static COMMANDS: &[Command] = &[
     command!(["queue"], DOES_QUEUE, Anyone, AsATurn, asking::queue),
     command!(["steer"], DOES_STEER, Anyone, AsATurn, asking::queue),
     command!(["background", "btw"], DOES_BACKGROUND, Anyone, InBackground, asking::background),
+    command!(["council"], DOES_COUNCIL, Owners, AsATurn, council::convene),
     command!(["sessions"], DOES_SESSIONS, Anyone, InTurn, sessions::list),
     command!(["resume"], DOES_RESUME, SpeaksForChat, InTurn, sessions::resume),
     command!(["title"], DOES_TITLE, SpeaksForChat, InTurn, sessions::title),

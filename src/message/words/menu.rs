@@ -35,6 +35,10 @@ catalogue! {
         en: "Work on this apart from the conversation",
         zh: "在后台处理，不影响当前对话",
     }
+    DOES_COUNCIL {
+        en: "Ask several models, and merge their answers",
+        zh: "询问多个模型，并综合它们的回答",
+    }
     DOES_SESSIONS {
         en: "List earlier conversations",
         zh: "列出以前的对话",

@@ -1,6 +1,8 @@
-//! The `terminal` tool, and `process` for what it leaves in the background. Neither knows which backend it is on.
+//! The `terminal` tool, `process` for what it leaves in the background, and `execute_code`. None knows which backend it is on.
 
 mod capture;
+mod code;
+mod launcher;
 mod process;
 mod scripts;
 mod session;
@@ -13,47 +15,36 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use secrecy::SecretString;
 use serde::Deserialize;
 use tokio::sync::watch;
 
 use super::{Context, Impact, Need, Output, Tool, ToolError, Workshop, parse, spec};
-use crate::config::Mask;
-use crate::message::{Problem, ToolSpec, words};
-use crate::sandbox::{Backend, Command, Confinement, Place, Process, Widening, Workspaces};
+use crate::message::ToolSpec;
+use crate::sandbox::{Command, Place, Process, Widening};
 use crate::store::{Change, Store};
+use launcher::Launcher;
 pub use scripts::Scripts;
 use session::{Session, wait_for_end};
 use sessions::Sessions;
 
-pub fn tools(workshop: &Workshop) -> [Box<dyn Tool>; 2] {
-    let (settings, backend) = (&workshop.profile.settings.terminal, workshop.backend.clone());
-    let sessions = Arc::new(Sessions::new(settings.max_background.get() as usize));
-    let patience = Duration::from_secs(settings.timeout.get().into());
-    let passed = settings.env_passthrough.0.iter();
-    let terminal = Terminal {
-        backend: backend.clone(),
-        workspaces: workshop.workspaces.clone(),
-        store: workshop.store.clone(),
-        mask: Mask::of(&workshop.profile.name),
-        sessions: sessions.clone(),
-        secrets: passed.map(|name| Ok((name.clone(), workshop.profile.secrets.require(name)?))).collect(),
-        patience,
-        lifetime: Duration::from_secs(settings.max_seconds.get().into()),
-    };
-    [Box::new(terminal), Box::new(process::Processes { backend, sessions, patience })]
+pub fn tools(workshop: &Workshop) -> [Box<dyn Tool>; 3] {
+    let settings = &workshop.profile.settings;
+    let sessions = Arc::new(Sessions::new(settings.terminal.max_background.get() as usize));
+    let patience = Duration::from_secs(settings.terminal.timeout.get().into());
+    let (launcher, store) = (Launcher::new(workshop), workshop.store.clone());
+    [
+        Box::new(Terminal { launcher, store, sessions: sessions.clone(), patience }),
+        Box::new(process::Processes { launcher: Launcher::new(workshop), sessions, patience }),
+        Box::new(code::ExecuteCode(Launcher::new(workshop), settings.code_execution.clone())),
+    ]
 }
 
 struct Terminal {
-    backend: Arc<dyn Backend>,
-    workspaces: Arc<Workspaces>,
+    launcher: Launcher,
     store: Store,
-    mask: Mask,
     sessions: Arc<Sessions>,
-    secrets: Vec<Result<(String, SecretString), Problem>>,
     /// How long a call waits before its command moves to the background.
     patience: Duration,
-    lifetime: Duration,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -99,7 +90,7 @@ impl Tool for Terminal {
     }
 
     async fn need(&self, arguments: &str, _: Context<'_>) -> Result<Need, ToolError> {
-        Ok(need(&*self.backend, parse::<Arguments>(arguments)?.widening() != Widening::default()).await)
+        Ok(self.launcher.need(parse::<Arguments>(arguments)?.widening() != Widening::default()).await)
     }
 
     async fn call(&self, arguments: &str, context: Context<'_>) -> Result<Output, ToolError> {
@@ -123,7 +114,7 @@ impl Tool for Terminal {
                 Err(ToolError(why)) => format!("\n[Killed for taking long: {why}]"),
             };
         }
-        for missing in self.secrets.iter().filter_map(|secret| secret.as_ref().err()).filter(|_| context.is_trusted) {
+        for missing in self.launcher.missing_secrets().filter(|_| context.is_trusted) {
             output.text += &format!("\n[terminal.env_passthrough: {}]", missing.cause);
         }
         Ok(output)
@@ -136,38 +127,23 @@ impl Terminal {
         arguments: Arguments,
         context: Context<'_>,
     ) -> Result<(Arc<Session>, watch::Receiver<Option<session::End>>), ToolError> {
-        let Context { caller, is_trusted, .. } = context;
-        let place = Place { wider: arguments.widening(), ..self.workspaces.place(&caller.audience, is_trusted)? };
-        let command = Command {
-            script: arguments.command.clone(),
-            workdir: arguments.workdir,
-            env: self.secrets.iter().flatten().filter(|_| is_trusted).cloned().collect(),
-            has_input: arguments.background == Some(true),
-            has_network: true,
-        };
-        let Process { output, input, control } = self.backend.spawn(&place, command).await?;
-        let (end, listener) = watch::channel(None);
-        let session = Arc::new(Session {
-            id: format!("proc_{:08x}", fastrand::u32(..)),
-            command: arguments.command,
-            is_trusted,
-            is_widened: place.wider != Widening::default(),
-            mask: self.mask.clone(),
-            input: input.into(),
-            kill: self.sessions.kill_switch(),
-            is_abandoned: Default::default(),
-            capture: Default::default(),
-            denials: Default::default(),
-            end,
-        });
-        let lifetime = at_most(arguments.timeout, self.lifetime);
+        let place = self.launcher.place(&context.caller.audience, context.is_trusted)?;
+        let place = Place { wider: arguments.widening(), ..place };
+        let has_input = arguments.background == Some(true);
+        let command =
+            Command { script: arguments.command, workdir: arguments.workdir, has_input, ..Command::default() };
+        let (session, Process { output, input, control }) = self.launcher.start(&place, command).await?;
+        let session = Arc::new(Session { input: input.into(), kill: self.sessions.kill_switch(), ..session });
+        let (listener, lifetime) = (session.end.subscribe(), at_most(arguments.timeout, self.launcher.lifetime));
         let (running, store) = (session.clone(), self.store.clone());
         let (lane, origin) = (context.lane.clone(), context.origin.clone());
         tokio::spawn(async move {
             let is_unheard = running.run(output, control, lifetime).await;
             // Whoever wanted no report still believes that it runs.
             let is_abandoned = *running.end.borrow() == Some(session::End::Abandoned);
-            if is_unheard && (is_abandoned || arguments.notify_on_complete != Some(false)) {
+            // A report would begin a turn that a sub-agent's role does not bind.
+            let has_later_turns = origin.errand().is_none();
+            if is_unheard && has_later_turns && (is_abandoned || arguments.notify_on_complete != Some(false)) {
                 let inbound = origin.follow_up(wording::report(&running));
                 if let Err(error) = store.apply(vec![Change::Inject { lane, inbound }]).await {
                     tracing::warn!("the end of a background command went unreported: {error}");
@@ -175,15 +151,6 @@ impl Terminal {
             }
         });
         Ok((session, listener))
-    }
-}
-
-async fn need(backend: &dyn Backend, is_widened: bool) -> Need {
-    match backend.confinement().await {
-        Confinement::None(why) => Need::Tap(words::for_no_sandbox(&why)),
-        _ if is_widened => Need::Tap(words::FOR_A_WIDER_SANDBOX),
-        Confinement::FilesOnly(why) => Need::Tap(words::for_a_partial_sandbox(&why)),
-        Confinement::Full => Need::Sandbox,
     }
 }
 

@@ -8,11 +8,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::io::AsyncWriteExt;
 
+use super::launcher::Launcher;
 use super::session::{Session, wait_for_end};
 use super::sessions::Sessions;
-use super::{at_most, need, wording};
+use super::{at_most, wording};
 use crate::message::ToolSpec;
-use crate::sandbox::Backend;
 use crate::tool::{Context, Impact, Need, Output, Tool, ToolError, parse, spec};
 
 const POLL_LINES: usize = 20;
@@ -20,7 +20,7 @@ const LOG_LINES: usize = 200;
 const WRITE_TIME: Duration = Duration::from_secs(5);
 
 pub struct Processes {
-    pub backend: Arc<dyn Backend>,
+    pub launcher: Launcher,
     pub sessions: Arc<Sessions>,
     pub patience: Duration,
 }
@@ -68,7 +68,7 @@ impl Tool for Processes {
             Action::List | Action::Poll | Action::Log | Action::Wait => Need::Nothing,
             Action::Kill | Action::Close => Need::Sandbox,
             // Input to a shell is a command, with all that the shell may reach.
-            Action::Write | Action::Submit => need(&*self.backend, self.find(&arguments, context)?.is_widened).await,
+            Action::Write | Action::Submit => self.launcher.need(self.find(&arguments, context)?.is_widened).await,
         })
     }
 

@@ -142,12 +142,25 @@ pub async fn a_dead_backend_is_an_error_until_it_is_back(site: &mut dyn Site) {
     assert_eq!(bench.run(sh("cat count")).await, (0, "xx".into()));
 }
 
-pub async fn a_turn_runs_commands_and_handles_files(site: &mut dyn Site) {
+async fn gateway_on(site: &mut dyn Site) -> Gateway {
     let mut gw = Gateway::prepare().await;
     gw.env.insert("PATH".into(), std::env::var("PATH").unwrap());
     site.secrets().iter().for_each(|(key, value)| gw.add_secret(key, value));
     gw.configure(json!({"terminal": site.settings(), "permissions": {"allow": [{"tool": "*", "role": "owner"}]}}));
     gw.run().await;
+    gw
+}
+
+/// Not for the containers, whose image has no Python.
+pub async fn a_script_calls_tools(site: &mut dyn Site) {
+    let code = "from hermes_tools import *\nwrite_file('a', '茶\\n' * 30_000)\n\
+                print(len(read_file('a', limit=30_000)['content'].split()), terminal('wc -l <a')['output'])";
+    let result = gateway_on(site).await.use_tool(dm(OWNER, "go"), "execute_code", json!({ "code": code })).await;
+    assert_eq!(result, "30000 30000\n[exit code 0]");
+}
+
+pub async fn a_turn_runs_commands_and_handles_files(site: &mut dyn Site) {
+    let mut gw = gateway_on(site).await;
     gw.model.script([
         calls("write_file", json!({"path": "notes/tea.txt", "content": "green tea\n"})),
         calls("patch", json!({"path": "notes/tea.txt", "old_string": "green", "new_string": "black"})),
