@@ -58,9 +58,7 @@ pub async fn run(home: &Home, mut options: Options) -> Result<ExitCode, Problem>
     }
     let mut profile = daemon::load(home)?;
     if options == Options::default() && prompts::is_possible() {
-        ask_for_model(&mut profile).await?;
-        platforms::ask(&mut profile).await?;
-        ask_for_zone(&profile)?;
+        ask(&mut profile).await?;
     } else {
         follow(&mut profile, options).await?;
     }
@@ -71,6 +69,12 @@ pub async fn run(home: &Home, mut options: Options) -> Result<ExitCode, Problem>
     };
     print(format!("The settings are in {}. {next}.", home.dir().display()));
     Ok(ExitCode::SUCCESS)
+}
+
+pub(super) async fn ask(profile: &mut Profile) -> Result<(), Problem> {
+    ask_for_model(profile).await?;
+    platforms::ask(profile).await?;
+    ask_for_zone(profile)
 }
 
 async fn follow(profile: &mut Profile, options: Options) -> Result<(), Problem> {

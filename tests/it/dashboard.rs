@@ -2,11 +2,9 @@
 
 mod actions;
 mod browser;
+mod first_run;
 mod pages;
 mod setup;
-
-use std::io::Read;
-use std::process::Stdio;
 
 use reqwest::{Method, RequestBuilder};
 use talaria::http::{Access, routes};
@@ -120,29 +118,4 @@ async fn the_cookie_is_kept_from_scripts_and_pages_load_only_their_own_files() {
         );
     }
     assert_eq!(status(visitor.request(Method::GET, "/assets/config.yaml")).await, 404);
-}
-
-#[tokio::test]
-async fn on_a_terminal_run_asks_nothing_and_prints_the_link() {
-    use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
-    let mut gw = Gateway::prepare().await;
-    gw.configure(json!({"model": null, "platforms": null}));
-    gw.write(".env", "");
-    let screen = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
-    grantpt(&screen).and_then(|()| unlockpt(&screen)).unwrap();
-    let name = ptsname(&screen, Vec::new()).unwrap().into_string().unwrap();
-    let end = || Stdio::from(std::fs::File::options().read(true).write(true).open(&name).unwrap());
-    let mut command = tokio::process::Command::from(gw.command(&["run"]));
-    let _daemon = command.stdin(end()).stdout(end()).stderr(end()).kill_on_drop(true).spawn().unwrap();
-
-    rustix::fs::fcntl_setfl(&screen, rustix::fs::OFlags::NONBLOCK).unwrap();
-    let (mut screen, mut shown) = (std::fs::File::from(screen), String::new());
-    until("the link is printed", || {
-        let _ = screen.read_to_string(&mut shown);
-        shown.split_once("code=").is_some_and(|(_, rest)| rest.contains('\n'))
-    })
-    .await;
-    assert_has(&shown, &["Choose a model in the dashboard"]);
-    let link = shown.split_whitespace().find(|word| word.contains("code=")).unwrap();
-    assert!(is_signed_in(&Dashboard::open(link).await.unwrap()).await);
 }
