@@ -94,12 +94,11 @@ fn ask_for(
 }
 
 async fn set_up(kind: &Kind, profile: &mut Profile, given: Given) -> Result<(), Problem> {
-    let is_held = || (kind.build)(profile).is_ok_and(|platform| platform.has_one_login());
-    if given.is_empty() && Lock::is_served(&profile.dir) && is_held() {
+    let is_served = Lock::is_served(&profile.dir);
+    let Some(identity) = kind.set_up(profile, given, is_served).await? else {
         print(format!("- {}: the daemon has its only login; see `talaria status`", kind.name));
         return Ok(());
-    }
-    let identity = kind.set_up(profile, given).await?;
+    };
     print(format!("✓ {}: {}", kind.name, identity.handle));
     identity.faults.iter().for_each(|problem| print(format!("! {}: {problem}", kind.name)));
     identity.invite.iter().for_each(|link| print(format!("  To add it: {link}")));

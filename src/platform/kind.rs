@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 
 use super::{KINDS, Platform};
 use crate::config::{Keys, Profile, SetupError};
@@ -71,17 +71,24 @@ impl Kind {
     }
 
     /// Tries `given` beside what the profile has already. Only if they work are they saved, and `profile` changed.
+    /// None if nothing was tried, since that would take the only login from a daemon that serves the profile.
     pub async fn set_up(
         &self,
         profile: &mut Profile,
         given: Vec<(&'static str, SecretString)>,
-    ) -> Result<Identity, Problem> {
+        is_served: bool,
+    ) -> Result<Option<Identity>, Problem> {
+        let is_unchanged = given.iter().all(|(key, value)| profile.secrets.plain(key) == Some(value.expose_secret()));
         let mut trial = profile.clone();
         given.into_iter().for_each(|(key, value)| trial.secrets.set(key, value));
-        let identity = (self.build)(&trial)?.identify().await.map_err(|error| error.into_problem())?;
+        let platform = (self.build)(&trial)?;
+        if is_served && is_unchanged && platform.has_one_login() {
+            return Ok(None);
+        }
+        let identity = platform.identify().await.map_err(|error| error.into_problem())?;
         let present = self.credentials.iter().filter(|credential| trial.secrets.has(credential.key));
         present.into_iter().try_for_each(|credential| trial.secrets.save(credential.key))?;
         *profile = trial;
-        Ok(identity)
+        Ok(Some(identity))
     }
 }

@@ -86,7 +86,10 @@ pub async fn platform(
         }
     }
     let given = typed.into_iter().filter_map(|(credential, value)| Some((credential.key, value?.into()))).collect();
-    let identity = kind.set_up(&mut files, given).await.map_err(unsaved)?;
+    let Some(identity) = kind.set_up(&mut files, given, true).await.map_err(unsaved)? else {
+        let held = format!("nothing has changed, and a test would take the daemon's only login on {}", kind.title);
+        return Err(Problem::new(held, "Overview shows whether it is connected").into());
+    };
     reply(json!({
         "said": format!("Connected as {}", identity.handle),
         "start_link": identity.start_link, "invite": identity.invite, "faults": identity.faults,
