@@ -55,7 +55,7 @@ impl Conversations {
         if !inputs.is_empty() {
             self.reset_if_due(&claim, language).await?;
         }
-        let draft = self.outbox.draft(head.id, head.recipient(), claim.draft.clone(), language);
+        let draft = self.outbox.draft(head.id, head.recipient(), claim.draft.clone(), &caller);
         let _busy = self.curator.busy();
         for input in &mut inputs {
             self.add_skill(input, &caller, &claim.lease.lane).await;

@@ -12,7 +12,7 @@ use super::activity::Activity;
 use super::channel::Channel;
 use super::live::Live;
 use super::{Outbox, render};
-use crate::message::{InboxId, Language, MessageId, Progress, Recipient, Tokens, ToolCall, ToolResult};
+use crate::message::{Caller, InboxId, Language, MessageId, Progress, Recipient, Tokens, ToolCall, ToolResult};
 use crate::platform::{Editor, Sight};
 use crate::store::Change;
 
@@ -38,15 +38,15 @@ pub struct Draft<'a> {
 
 impl Outbox {
     /// `left_over` is the draft that this turn had before a restart.
-    pub fn draft(&self, turn: InboxId, to: Recipient, left_over: Option<MessageId>, language: Language) -> Draft<'_> {
+    pub fn draft(&self, turn: InboxId, to: Recipient, left_over: Option<MessageId>, caller: &Caller) -> Draft<'_> {
         Draft {
             outbox: self,
-            live: Live::of(self, &to, turn).map(Box::new),
+            live: Live::of(self, &to, turn, caller.role).map(Box::new),
             turn,
             to,
             text: watch::Sender::default(),
             activity: Activity::default(),
-            language,
+            language: caller.language,
             waits: AtomicUsize::new(0),
             message: Mutex::new(left_over),
         }

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use super::channel::Channel;
 use super::{Outbox, file};
 use crate::config::Mask;
-use crate::message::{InboxId, MessageId, Recipient, ToolCall, ToolResult, Wording};
+use crate::message::{InboxId, MessageId, Recipient, Role, ToolCall, ToolResult, Wording};
 use crate::platform::{SendError, Sight, Upload, Viewer, Whole};
 use crate::store::Parcel;
 
@@ -16,6 +16,7 @@ pub struct Live {
     mask: Mask,
     to: Recipient,
     turn: InboxId,
+    reader: Role,
     reply: Mutex<Reply>,
 }
 
@@ -29,9 +30,9 @@ struct Reply {
 
 impl Live {
     /// None where the platform has no viewer.
-    pub fn of(outbox: &Outbox, to: &Recipient, turn: InboxId) -> Option<Self> {
+    pub fn of(outbox: &Outbox, to: &Recipient, turn: InboxId, reader: Role) -> Option<Self> {
         let channel = outbox.channel(&to.chat).filter(|channel| channel.platform.viewer().is_some())?;
-        Some(Self { channel, mask: outbox.mask.clone(), to: to.clone(), turn, reply: Mutex::default() })
+        Some(Self { channel, mask: outbox.mask.clone(), to: to.clone(), turn, reader, reply: Mutex::default() })
     }
 
     pub fn see(&self, sight: Sight) {
@@ -43,7 +44,11 @@ impl Live {
     pub fn text(&self, delta: &str) {
         let reply = &mut *self.reply.lock();
         reply.held.push_str(delta);
+        // A member gets whole words. By what is held back of an echo, they could guess a secret letter by letter.
+        let is_unfinished = |c: char| self.reader != Role::Owner && c.is_ascii_graphic();
+        let last_word = reply.held.split_off(reply.held.trim_end_matches(is_unfinished).len());
         let delta = self.mask.release(&mut reply.held);
+        reply.held.push_str(&last_word);
         if !delta.is_empty() {
             let draft = reply.draft.get_or_insert_with(|| MessageId::new(format!("{:016x}", fastrand::u64(..))));
             self.see(Sight::Text { draft: draft.clone(), delta });

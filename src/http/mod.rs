@@ -79,5 +79,7 @@ pub async fn serve(address: SocketAddr, home: Home, profiles: Arc<dyn Profiles>)
 fn router(app: App) -> Router {
     let unknown = async || ApiError::new(StatusCode::NOT_FOUND, "there is no such route; /openapi.json lists them");
     let add = |router: Router<App>, route: Route| router.route(route.path, route.guarded(&app));
-    routes().into_iter().fold(Router::new(), add).fallback(unknown).with_state(app.clone())
+    let misused = async || ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "this route takes another method");
+    let routed = routes().into_iter().fold(Router::new(), add);
+    routed.fallback(unknown).method_not_allowed_fallback(misused).with_state(app.clone())
 }

@@ -143,3 +143,24 @@ async fn what_cannot_be_done_is_an_error_that_says_why() {
     }
     assert_eq!(gw.count("SELECT COUNT(*) FROM web_chats"), 1);
 }
+
+#[tokio::test]
+async fn a_members_stream_does_not_tell_whether_a_guess_begins_a_secret() {
+    let gw = Gateway::start().await;
+    let api = gw.api(&["ana"]).await;
+    for guess in [MODEL_KEY.get(..9).unwrap(), "sk-wrong0"] {
+        let gate = Gate::shut();
+        gw.model.script([says(&format!("Echo {guess}")).waits(&gate).says("! Done")]);
+        let mut stream = api.stream(&[by("user", guess)]).await;
+        assert_eq!(stream.text().await.unwrap(), "Echo ");
+        gate.open();
+        assert_eq!(stream.rest_of_text().await, format!("{guess}! Done"));
+    }
+}
+
+#[tokio::test]
+async fn a_wrong_method_is_refused_as_anything_else_is() {
+    let gw = Gateway::start().await;
+    let (status, body) = gw.owners_api().await.get("/v1/chat/completions").await;
+    assert_eq!((status, &body["error"]["type"]), (405, &json!("method_not_allowed")));
+}
