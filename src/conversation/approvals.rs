@@ -11,6 +11,7 @@ use super::{Owners, review};
 use crate::config::Permissions;
 use crate::message::*;
 use crate::model::Model;
+use crate::platform::web;
 use crate::store::{self, APPROVED, Change, Decision, PENDING, Store};
 use crate::tool::permission::{Clearance, Gate, Petition, Ruling, ruling};
 use crate::tool::{Impact, Need};
@@ -101,8 +102,10 @@ impl Approvals {
             || (origin.run().is_some() && origin.sender.kind == SenderKind::Local);
         let is_owner_here = !is_from_afar && (caller.role == Role::Owner || caller.setting == ChatKind::Group);
         let here = is_owner_here.then(|| Contact { place: origin.recipient(), language: caller.language });
+        let diff = if let Need::Edit { diff, .. } = &petition.need { Some(text::visible(diff)) } else { None };
+        let question = Decision { diff, reason: reason.to_string(), ..question };
         let Some(owner) = (if is_owner_here { here } else { self.owners.contact().await }) else {
-            return Ok(Clearance::Denied("this call needs an owner's approval, and no owner can be reached.".into()));
+            return self.ask_in_dashboard(question, granted, petition).await;
         };
         let code = &question.code;
         let button = |label, command| Button::sending(command, &label, owner.language);
@@ -110,13 +113,28 @@ impl Approvals {
             vec![button(words::APPROVE, format!("/approve {code}")), button(words::DENY, format!("/deny {code}"))];
         buttons
             .extend((question.tool != SUBMIT_PLAN).then(|| button(words::ALWAYS, format!("/approve {code} always"))));
-        let diff = if let Need::Edit { diff, .. } = &petition.need { Some(text::visible(diff)) } else { None };
-        let call = diff.as_ref().map_or_else(|| verbatim(&question.arguments), |diff| format!("\n{diff}"));
+        let call = question.diff.as_ref().map_or_else(|| verbatim(&question.arguments), |diff| format!("\n{diff}"));
         let Recipient { chat, thread, .. } = &owner.place;
         let asked_in = Some(LaneId::at(&chat.platform, &chat.id, thread.as_ref()));
-        let question = Decision { asked_in, diff, reason: reason.to_string(), ..question };
+        let question = Decision { asked_in, ..question };
         let outgoing = Outgoing { buttons, ..owner.tell(&words::may_i(&question.tool, &caller.name, reason, &call)) };
         self.store.apply(vec![Change::Say(outgoing), Change::Record(question.clone())]).await?;
+        self.await_answer(question, granted, petition).await
+    }
+
+    /// The API needs no chat platform, so its owner may have none. The question is put in no chat, and only listed.
+    async fn ask_in_dashboard(
+        &self,
+        question: Decision,
+        granted: Clearance,
+        petition: &Petition<'_>,
+    ) -> store::Result<Clearance> {
+        if petition.context.origin.chat.platform.as_str() != web::NAME {
+            return Ok(Clearance::Denied("this call needs an owner's approval, and no owner can be reached.".into()));
+        }
+        let question = Decision { asked_in: Some(web::lane(&ChatId::default())), ..question };
+        self.store.apply(vec![Change::Record(question.clone())]).await?;
+        tracing::info!("a call of {} waits under Approvals in the dashboard", question.tool);
         self.await_answer(question, granted, petition).await
     }
 

@@ -82,3 +82,27 @@ async fn a_stored_token_is_not_sent_to_a_new_server() {
     assert_has(browser.refused("setup/platforms/mattermost", moved).await, &["fill in", "token"]);
     assert_lacks(browser.get("setup").await.to_string(), &["a-stored-token"]);
 }
+
+#[tokio::test]
+async fn with_no_platform_a_members_call_is_approved_here_and_not_by_the_member() {
+    let mut gw = Gateway::prepare().await;
+    gw.configure(json!({"platforms": null, "owners": null, "permissions": {"ask": [{"tool": "todo"}]}}));
+    gw.write(".env", format!("MODEL_API_KEY={MODEL_KEY}\n"));
+    gw.spawn();
+    let (browser, member) = (gw.dashboard().await, gw.api(&["ana"]).await);
+    let (chat, other) = (member.conversation().await, member.conversation().await);
+    for (verdict, result) in [("deny", "an owner denied"), ("approve", "[]")] {
+        gw.model.script([calls("todo", json!({}))]);
+        member.say(&chat, "list them").await;
+        let waiting = || gw.count("SELECT COUNT(*) FROM decisions WHERE outcome = 'pending'");
+        gw.until("it asks", || waiting() == 1).await;
+        let question = browser.get("approvals").await["questions"][0].clone();
+        assert_eq!(question["person"], "web:ana");
+        let code = question["code"].as_str().unwrap();
+        member.ask(&other, &format!("/approve {code}")).await;
+        assert_eq!(waiting(), 1);
+        browser.post(&format!("approvals/{code}"), json!({"verdict": verdict})).await;
+        gw.settle().await;
+        assert_has(gw.last_result(), &[result]);
+    }
+}
