@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{existing_store, print};
 use crate::agent::trajectory;
-use crate::config::{Home, mask, mask_texts};
+use crate::config::{Home, mask, mask_excerpt, mask_texts};
 use crate::message::{Event, Problem};
 use crate::store::{Record, Session, Store};
 
@@ -45,7 +45,7 @@ pub async fn run(home: &Home, command: Command) -> Result<ExitCode, Problem> {
     match command {
         Command::List { last, json } => {
             for Session { id, audience, title, last_active } in newest(&store, last).await? {
-                let title = mask(&title);
+                let title = mask_excerpt(&title);
                 if json {
                     print(json!({"id": id.0, "audience": audience, "title": title, "last_active": last_active}));
                 } else {
@@ -91,7 +91,8 @@ async fn export(store: &Store, numbers: &[i64], format: Format) -> Result<(), Pr
 }
 
 fn markdown(session: &Session, record: &Record) -> String {
-    let heading = format!("# {}\n\nConversation {} of `{}`\n", session.title, session.id.0, session.audience);
+    let heading =
+        format!("# {}\n\nConversation {} of `{}`\n", mask_excerpt(&session.title), session.id.0, session.audience);
     let text = record.entries.iter().fold(heading, |text, entry| text + "\n" + &section(&entry.event) + "\n");
     // This goes to a terminal, which would obey the escape sequences in what people wrote.
     text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "")

@@ -7,6 +7,8 @@ use super::files;
 use crate::message::{Problem, ProfileName};
 
 pub const DEFAULT: &str = "default";
+/// In a profile's folder: what its first owner has typed in `talaria chat`.
+pub const TERMINAL_HISTORY: &str = "terminal-history";
 const LONGEST_NAME: usize = 64;
 pub(super) const FIRST_CONFIG: &str = "# talaria's settings. config.example.yaml in its repository shows every key.\n";
 pub(super) const FIRST_PERSONA: &str =

@@ -75,6 +75,12 @@ pub fn mask(text: &str) -> Cow<'_, str> {
     Mask::default().apply(text)
 }
 
+/// For a title, which may have been cut in the middle of a secret. It shows whether a text begins one, so it is only
+/// for whoever runs this machine.
+pub fn mask_excerpt(text: &str) -> String {
+    text.strip_suffix('…').map_or_else(|| mask(text).into(), |cut| Mask::default().release(&mut cut.into()) + "…")
+}
+
 /// Masks every text in a value. That must happen before they are written as JSON, whose escapes would disguise a secret.
 pub fn mask_texts(value: &mut Value) {
     match value {

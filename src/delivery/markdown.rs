@@ -12,11 +12,18 @@ use crate::message::{RichText, Style};
 
 /// Deeper lists are indented no further.
 const DEEPEST_INDENT: usize = 6;
+/// About what a phone shows of monospaced text before it wraps.
+const PHONE_COLUMNS: usize = 42;
 
 pub fn render(source: &str) -> RichText {
+    render_within(source, PHONE_COLUMNS)
+}
+
+/// A table that is wider than `columns` becomes records.
+pub fn render_within(source: &str, columns: usize) -> RichText {
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
-    let mut renderer =
-        Renderer { source, has_signs: source.lines().any(|line| line.starts_with("+ ")), ..Renderer::default() };
+    let has_signs = source.lines().any(|line| line.starts_with("+ "));
+    let mut renderer = Renderer { source, columns, has_signs, ..Renderer::default() };
     let mut events = Parser::new_ext(source, options).into_offset_iter();
     for (event, range) in events.by_ref() {
         renderer.take(event, range);
@@ -35,6 +42,7 @@ pub fn render(source: &str) -> RichText {
 #[derive(Default)]
 struct Renderer<'a> {
     source: &'a str,
+    columns: usize,
     out: RichText,
     open: Vec<Open>,
     /// Line breaks owed before the next text.
@@ -241,7 +249,7 @@ impl<'a> Renderer<'a> {
             Some(Open::Table) => {
                 if let Some((table, before)) = self.table.take() {
                     self.out = before;
-                    self.out.append(&table.render());
+                    self.out.append(&table.render(self.columns));
                     self.gap(2);
                 }
             }

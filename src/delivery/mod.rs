@@ -13,6 +13,6 @@ mod table;
 
 pub use channel::Channel;
 pub use draft::Draft;
-pub use markdown::render;
+pub use markdown::{render, render_within};
 pub use outbox::Outbox;
 pub use split::split;

@@ -1,12 +1,10 @@
-//! Tables for chats, which have none: a monospaced grid if a phone can show one, else a short record for each row.
+//! Tables for chats, which have none: a monospaced grid if there is room for one, else a short record for each row.
 
 use pulldown_cmark::Alignment;
 use unicode_width::UnicodeWidthStr;
 
 use crate::message::{RichText, Style};
 
-/// About what a phone shows of monospaced text before it wraps.
-const WIDEST_GRID: usize = 42;
 const GUTTER: &str = "  ";
 
 pub struct Table {
@@ -33,13 +31,13 @@ impl Table {
         self.rows.push(std::mem::take(&mut self.row));
     }
 
-    pub fn render(&self) -> RichText {
+    pub fn render(&self, columns: usize) -> RichText {
         let column_width =
             |column| self.rows.iter().filter_map(|row| row.get(column)).map(|cell: &RichText| cell.text.width()).max();
         let widths: Vec<usize> = (0..self.alignments.len()).map(|column| column_width(column).unwrap_or(0)).collect();
         let width = widths.iter().sum::<usize>() + GUTTER.len() * widths.len().saturating_sub(1);
         let needs_room = |cell: &RichText| cell.links().next().is_some() || cell.text.contains('\n');
-        if width <= WIDEST_GRID && !self.rows.iter().flatten().any(needs_room) {
+        if width <= columns && !self.rows.iter().flatten().any(needs_room) {
             self.grid(&widths)
         } else {
             self.records()

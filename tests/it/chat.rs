@@ -134,3 +134,35 @@ async fn what_a_killed_chat_left_is_finished_apart_from_the_next_answer() {
     assert_eq!((code, out.as_str()), (0, "re: second\n"));
     assert_has(errors, &["cut off", "re: first"]);
 }
+
+#[tokio::test]
+async fn a_table_is_a_grid_while_there_is_room() {
+    let gw = Gateway::prepare().await;
+    for (width, is_grid) in [(60, true), (90, false)] {
+        gw.model.script([says(&format!("| Day | Plan |\n|---|---|\n| Friday | {} |", "x".repeat(width)))]);
+        let (_, out, _) = chat(&gw, &["-q", "plan"]).await;
+        assert_has(out, &[if is_grid { "Friday  xxx" } else { "Day: Friday" }]);
+    }
+}
+
+#[tokio::test]
+async fn only_the_first_owners_erasure_takes_the_terminals_history() {
+    let gw = Gateway::start().await;
+    gw.write("terminal-history", "\"zorvexin\"\n");
+    for (person, remains) in [(ANA, true), (OWNER, false)] {
+        assert_eq!(gw.ask(dm(person, &format!("/forget all telegram:{person} yes"))).await, ["Forgotten."]);
+        assert_eq!(gw.home().join("terminal-history").exists(), remains);
+    }
+}
+
+#[tokio::test]
+async fn a_title_shows_no_part_of_a_secret() {
+    let gw = Gateway::prepare().await;
+    let (opening, start) = ("x".repeat(50), MODEL_KEY.get(..8).unwrap());
+    chat(&gw, &["-q", &format!("{opening} {MODEL_KEY}")]).await;
+    for words in [&["sessions", "list"][..], &["sessions", "show", "1"]] {
+        let shown = gw.cli(words).await.stdout;
+        assert_has(&shown, &[&format!("{opening} …")]);
+        assert_lacks(&shown, &[start]);
+    }
+}

@@ -4,7 +4,8 @@ use pulldown_cmark::{Event, Options, Parser};
 use unicode_width::UnicodeWidthStr;
 
 use super::line::{Line, Look};
-use crate::delivery::render;
+use super::screen::Size;
+use crate::delivery::render_within;
 use crate::message::{RichText, Style};
 
 #[derive(Default)]
@@ -84,7 +85,7 @@ pub fn lines(source: &str, skipped: usize) -> Vec<Line> {
     if source.trim().is_empty() {
         return Vec::new();
     }
-    let (rich, mut start) = (render(source), 0);
+    let (rich, mut start) = (render_within(source, Size::now().columns), 0);
     let placed = rich.text.split('\n').map(|text| {
         start += text.len() + 1;
         Some((start - text.len() - 1, text))

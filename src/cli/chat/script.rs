@@ -1,17 +1,19 @@
 //! The conversation for programs: lines or one question in, plain text or JSON events out.
 
-use std::io::{self, BufRead, Read, Write};
+use std::io::{self, BufRead, IsTerminal, Read, Write};
 
 use tokio::sync::mpsc;
 
 use super::line::harmless;
+use super::screen::Size;
 use super::{Signals, is_farewell};
 use crate::daemon::{LONGEST_MESSAGE, Outcome, Session, Update};
-use crate::delivery::render;
+use crate::delivery::render_within;
 use crate::message::Problem;
 
 const FAILED: u8 = 1;
 const UNAPPROVED: u8 = 3;
+const PIPED_COLUMNS: usize = 80;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Output {
@@ -64,7 +66,8 @@ impl Output {
         let (text, is_answer) = match update {
             _ if self == Self::Json => return writeln!(io::stdout(), "{}", escaped(&serde_json::to_string(update)?)),
             Update::Message { text, is_markdown, choices, .. } => {
-                let text = if *is_markdown { render(text).unstyled() } else { text.clone() };
+                let columns = if io::stdout().is_terminal() { Size::now().columns } else { PIPED_COLUMNS };
+                let text = if *is_markdown { render_within(text, columns).unstyled() } else { text.clone() };
                 (choices.iter().fold(text, |text, choice| format!("{text}\n• {choice}")), self == Self::Text)
             }
             Update::Approval(question) => {

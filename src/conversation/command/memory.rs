@@ -1,10 +1,12 @@
 //! `/memory` and `/forget`.
 
 use super::Invocation;
+use crate::config::TERMINAL_HISTORY;
 use crate::conversation::Conversations;
 use crate::memory::{Edit, Wanted, day_of, holding, may_change};
 use crate::message::text::one_line;
 use crate::message::*;
+use crate::sandbox::Workspaces;
 use crate::store::{Change, Ending, Note, NoteKind, Result, Seen};
 
 const MOST_LISTED: usize = 30;
@@ -103,11 +105,12 @@ async fn erase(conversations: &Conversations, asked: &Invocation<'_>, person: &P
         || !jobs.is_empty()
         || notes.iter().any(|(_, note)| note.author == *person)
         || store.has_heard(audience, person).await?;
-    let reply = match memory.attachments.remove(audience, messages.as_deref()).await {
+    let files = memory.attachments.remove(audience, messages.as_deref()).await.map_err(|error| error.to_string());
+    let reply = match files.and(remove_terminal_history(&memory.attachments.workspaces, audience)) {
         Ok(()) if !is_known => words::nothing_found_of(person.as_str()),
         Ok(()) => words::FORGOTTEN,
         Err(error) => {
-            tracing::warn!(%audience, "attachments were not removed: {error}");
+            tracing::warn!(%audience, "files were not removed: {error}");
             words::FORGOTTEN_BUT_FILES
         }
     };
@@ -121,6 +124,16 @@ async fn erase(conversations: &Conversations, asked: &Invocation<'_>, person: &P
     let elsewhere = store.lanes_of(audience).await?.into_iter().filter(|lane| lane != asked.lane);
     changes.extend(elsewhere.map(|lane| Change::Stop { lane, sender: sender.clone() }));
     Ok(changes.into_iter().fold(asked.reply(reply), Ending::with))
+}
+
+fn remove_terminal_history(workspaces: &Workspaces, audience: &Audience) -> std::result::Result<(), String> {
+    let file = workspaces.profile_dir.join(TERMINAL_HISTORY);
+    if *audience != workspaces.owners.first_audience() || !file.exists() {
+        return Ok(());
+    }
+    // A link's target holds the text.
+    let removed = std::fs::write(&file, "").and_then(|()| std::fs::remove_file(&file));
+    removed.map_err(|error| format!("{}: {error}", file.display()))
 }
 
 fn listed<'a>(conversations: &Conversations, notes: impl Iterator<Item = &'a (i64, Note)>) -> Words {

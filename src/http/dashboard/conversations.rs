@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{PAGE, Reply, cut, is_private, may_read, reply};
-use crate::config::{Mask, mask};
+use crate::config::{mask, mask_excerpt};
 use crate::http::extract::Query;
 use crate::http::{ApiError, Principal, Running};
 use crate::message::text::head_and_tail;
@@ -38,14 +38,9 @@ pub async fn list(Principal { profile, .. }: Principal, Query(Position { used_at
 fn item(profile: &Running, Tallied { session, lane, usage, .. }: &Tallied, with_title: bool) -> Value {
     let Session { id, audience, title, last_active } = session;
     json!({
-        "id": id.0, "audience": audience, "title": with_title.then(|| masked_title(title)), "last_active": last_active,
+        "id": id.0, "audience": audience, "title": with_title.then(|| mask_excerpt(title)), "last_active": last_active,
         "platform": lane.as_str().split(':').next(), "is_own": *audience == profile.owners.first_audience(), "usage": usage,
     })
-}
-
-/// A title may have been cut in the middle of a secret.
-fn masked_title(title: &str) -> String {
-    title.strip_suffix('…').map_or_else(|| title.into(), |cut| Mask::default().release(&mut cut.into()) + "…")
 }
 
 pub async fn show(Principal { profile, .. }: Principal, Path(id): Path<i64>, Query(wanted): Query<Wanted>) -> Reply {

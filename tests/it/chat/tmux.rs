@@ -101,6 +101,14 @@ async fn text_is_edited_in_any_script_pasted_completed_and_recalled_after_a_rest
     until("it is sent again", || gw.model.count() == 3).await;
     assert!(gw.model.last().said().ends_with("你们世界\ntwo\nthree\nfour"));
     assert!(gw.model.last().extends(&gw.model.calls()[1]));
+
+    gw.model.script([says(&format!("| Day | Plan |\n|---|---|\n| Friday | {} |", "x".repeat(60)))]);
+    tmux.enter("plan");
+    tmux.shows(&["Friday  xxx", "/ commands"]).await;
+    tmux.enter("/forget all telegram:1001 yes");
+    tmux.shows(&["Forgotten."]).await;
+    tmux.press(&["Up", "Up", "-typed"]);
+    tmux.shows(&["❯ -typed"]).await;
 }
 
 #[tokio::test]
