@@ -285,6 +285,17 @@ platforms:
   #~   instance_id: 17                # the client product that talaria gives itself out as
   #~   sends_per_second: 10
   #~   heartbeat_seconds: null        # in the place of the interval that Yuanbao names
+  #~ feishu:                          # FEISHU_APP_ID, FEISHU_APP_SECRET and, for Lark, FEISHU_DOMAIN=lark in .env
+  #~   api_url: https://open.feishu.cn # unless set, it follows FEISHU_DOMAIN
+  #~   sends_per_second: 50
+  #~   heartbeat_seconds: 120         # unless set, Feishu says; with a webhook, credentials are tried every 600
+  #~ dingtalk:                        # DINGTALK_CLIENT_ID and DINGTALK_CLIENT_SECRET in .env
+  #~   cards: true                    # false sends slow answers whole, which spends fewer of the month's API calls
+  #~   card_template: abc.schema      # an example; an AI card of your own, in the place of DingTalk's public one
+  #~   card_variable: content         # its Markdown variable
+  #~   api_url: https://api.dingtalk.com # an example; if set, it also stands for oapi.dingtalk.com
+  #~   sends_per_second: 20
+  #~   heartbeat_seconds: 30
 
 http:                                 # in the default profile only
   listen: 127.0.0.1:8642              # all but health and signed webhooks need a key or a sign-in

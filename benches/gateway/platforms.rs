@@ -17,6 +17,8 @@ pub async fn run() {
     measure::<crate::support::platforms::yuanbao::Yuanbao>().await;
     measure::<crate::support::platforms::slack::Slack>().await;
     measure::<crate::support::platforms::mattermost::Mattermost>().await;
+    measure::<crate::support::platforms::feishu::Feishu>().await;
+    measure::<crate::support::platforms::dingtalk::DingTalk>().await;
     if crate::support::platforms::email::is_installed() { measure::<crate::support::platforms::email::Mail>().await; }
     if crate::support::platforms::irc::is_installed() { measure::<crate::support::platforms::irc::Inspircd>().await; }
     measure::<crate::support::platforms::discord::Discord>().await;

@@ -16,4 +16,6 @@ pub const KINDS: &[Kind] = &[
     super::whatsapp::KIND,
     super::wecom::KIND,
     super::yuanbao::KIND,
+    super::feishu::KIND,
+    super::dingtalk::KIND,
 ];

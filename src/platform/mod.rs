@@ -3,9 +3,11 @@
 //! A private chat goes by the id of the person in it. What else an adapter needs to write there, it keeps in the
 //! message's `ReplyContext`.
 
+pub mod dingtalk;
 pub mod discord;
 pub mod email;
 mod error;
+pub mod feishu;
 pub mod irc;
 mod kind;
 mod kinds;

@@ -6,8 +6,10 @@ mod suite;
 mod team;
 
 mod bots;
+mod dingtalk;
 mod discord;
 mod email;
+mod feishu;
 mod irc;
 mod matrix;
 mod mattermost;

@@ -1,6 +1,7 @@
 //! Each platform's server, or a stand-in for it, behind one trait.
 
 mod line;
+mod call;
 pub mod programs;
 mod server;
 mod trial;
@@ -10,8 +11,10 @@ pub use server::*;
 pub use trial::Trial;
 pub use wire::{Wire, clients_time};
 
+pub mod dingtalk;
 pub mod discord;
 pub mod email;
+pub mod feishu;
 pub mod gateway;
 pub mod irc;
 pub mod matrix;
