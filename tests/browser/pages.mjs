@@ -41,7 +41,7 @@ await drive(async (page) => {
 
   await page.goto(given.link);
   await page.locator("main h1").waitFor();
-  for (const name of PAGES.toReversed()) {
+  for (const name of [...PAGES].reverse()) {
     await open(name);
     await photograph(page, `${name}-empty`);
   }
