@@ -152,6 +152,17 @@ async fn an_evicted_bot_reports_and_stays_away_and_doctor_evicts_none() {
 }
 
 #[tokio::test]
+async fn setting_up_what_is_set_up_already_evicts_nobody() {
+    let trial = start().await;
+    let (browser, mut same) = (trial.gw.dashboard().await, json!({}));
+    assert_has(browser.refused("setup/platforms/wecom", same.clone()).await, &["only login"]);
+    trial.server.variables().into_iter().for_each(|(key, value)| same[key] = value.into());
+    assert_has(browser.refused("setup/platforms/wecom", same).await, &["only login"]);
+    assert_has(trial.gw.cli(&["init", "--platform", "wecom"]).await.text, &["only login"]);
+    assert_eq!(trial.server.world.lock().logins, 1);
+}
+
+#[tokio::test]
 #[ignore = "needs node and WeCom's SDK: .ci/platforms.d/wecom"]
 async fn the_vendors_sdk_accepts_the_stand_in() {
     let (server, mut node) = (WeCom::start().await, Command::new("node"));
