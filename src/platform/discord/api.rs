@@ -11,7 +11,7 @@ use super::{KIND, TOKEN};
 use crate::config::HttpUrl;
 use crate::message::{AccountId, Identity, Problem};
 use crate::platform::kit::Web;
-use crate::platform::kit::gateway::filled;
+use crate::platform::kit::web::required;
 use crate::platform::{Fault, SendError};
 
 pub const UNKNOWN_CHANNEL: u64 = 10003;
@@ -107,10 +107,6 @@ impl Api {
             has_content_intent: application["flags"].as_u64().is_some_and(|flags| flags & CONTENT_FLAGS != 0),
         })
     }
-}
-
-pub fn required(field: &Value) -> Result<String, Fault> {
-    filled(field).map(str::to_owned).ok_or_else(|| Fault::outage(KIND.title, "its answer is not in the API's form"))
 }
 
 impl Me {

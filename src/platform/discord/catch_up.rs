@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::message::Cursors;
-use crate::platform::kit::gateway::{filled, items};
+use crate::platform::kit::Loose;
 
 const EPOCH_MILLISECONDS: i64 = 1_420_070_400_000;
 const TIME_SHIFT: u32 = 22;
@@ -64,7 +64,7 @@ impl CatchUp {
 
     /// For a message that came through the gateway.
     pub fn hear(&mut self, message: &Value) {
-        let Some((id, channel)) = number(&message["id"]).zip(filled(&message["channel_id"])) else { return };
+        let Some((id, channel)) = number(&message["id"]).zip(message["channel_id"].filled()) else { return };
         self.heard = self.heard.max(id.saturating_sub(SLACK));
         self.changes.insert(HEARD.into(), self.heard.to_string());
         if message["guild_id"].is_null() {
@@ -78,23 +78,23 @@ impl CatchUp {
         for (channel, latest) in private.into_iter().take(PRIVATE_CHANNELS) {
             self.backlog.channels.entry(channel).or_insert(latest.max(self.heard));
         }
-        items(&ready["guilds"]).for_each(|server| self.lose_server(server));
+        ready["guilds"].items().iter().for_each(|server| self.lose_server(server));
         self.note_backlog();
     }
 
     /// For one that is out of reach until its `GUILD_CREATE`.
     pub fn lose_server(&mut self, server: &Value) {
-        if let Some(id) = filled(&server["id"]).filter(|_| server["unavailable"] == true) {
+        if let Some(id) = server["id"].filled().filter(|_| server["unavailable"] == true) {
             self.backlog.servers.entry(id.into()).or_insert(self.heard);
             self.note_backlog();
         }
     }
 
     pub fn find_server(&mut self, server: &Value) {
-        let id = filled(&server["id"]).filter(|_| server["unavailable"] != true);
+        let id = server["id"].filled().filter(|_| server["unavailable"] != true);
         let Some(heard) = id.and_then(|id| self.backlog.servers.remove(id)) else { return };
-        for channel in items(&server["channels"]).chain(items(&server["threads"])) {
-            if let Some(id) = filled(&channel["id"]).filter(|_| number(&channel["last_message_id"]) > Some(heard)) {
+        for channel in server["channels"].items().iter().chain(server["threads"].items()) {
+            if let Some(id) = channel["id"].filled().filter(|_| number(&channel["last_message_id"]) > Some(heard)) {
                 self.backlog.channels.entry(id.into()).or_insert(heard);
             }
         }

@@ -10,7 +10,8 @@ use super::directory::{Channel, Directory};
 use super::files::attachments;
 use crate::message::text::excerpt;
 use crate::message::*;
-use crate::platform::kit::gateway::{filled, items, spell_tags};
+use crate::platform::kit::Loose;
+use crate::platform::kit::gateway::spell_tags;
 
 /// A message, a reply, and other bots' answers to commands. The rest are notices.
 const SPOKEN: [u64; 4] = [0, 19, 20, 23];
@@ -26,7 +27,7 @@ pub struct Decoder<'a> {
 
 impl Decoder<'_> {
     pub fn message(&self, wire: &Value) -> Option<Inbound> {
-        let (id, content) = (filled(&wire["id"])?, self.content(wire));
+        let (id, content) = (wire["id"].filled()?, self.content(wire));
         let body = if !wire["type"].as_u64().is_some_and(|kind| SPOKEN.contains(&kind)) {
             Body::Unreadable("a service notice".into())
         } else if !content.text.is_empty() || !content.attachments.is_empty() {
@@ -41,14 +42,14 @@ impl Decoder<'_> {
     }
 
     pub fn edit(&self, wire: &Value) -> Option<Inbound> {
-        let (id, at) = (filled(&wire["id"])?, filled(&wire["edited_timestamp"])?);
+        let (id, at) = (wire["id"].filled()?, wire["edited_timestamp"].filled()?);
         let body = Body::Edit { of: id.into(), content: self.content(wire) };
         Some(self.inbound(format!("edit:{id}:{at}"), id, self.sender(&wire["author"], &wire["member"])?, body))
     }
 
     /// Discord does not say who deleted it. In private it can only have been the person.
     pub fn recall(&self, id: &Value) -> Option<Inbound> {
-        let (id, mut sender) = (filled(id)?, Sender::default());
+        let (id, mut sender) = (id.filled()?, Sender::default());
         if self.channel.kind == ChatKind::Private {
             (sender.id, sender.kind) = (UserId::new(&self.channel.chat), SenderKind::Person);
         }
@@ -58,11 +59,11 @@ impl Decoder<'_> {
     pub fn interaction(&self, wire: &Value) -> Option<Inbound> {
         let (member, is_press) = (&wire["member"], wire["type"] == PRESS);
         let sender = self.sender(member.get("user").unwrap_or(&wire["user"]), member)?;
-        let sender = Sender { language: filled(&wire["locale"]).and_then(Language::from_tag), ..sender };
+        let sender = Sender { language: wire["locale"].filled().and_then(Language::from_tag), ..sender };
         let (text, id) =
-            if is_press { (pressed(wire)?, filled(&wire["message"]["id"])?) } else { (command(wire)?, "") };
+            if is_press { (pressed(wire)?, wire["message"]["id"].filled()?) } else { (command(wire)?, "") };
         let content = Content { text, addressee: Addressee::ThisBot, is_press, ..Content::default() };
-        Some(self.inbound(format!("interaction:{}", filled(&wire["id"])?), id, sender, Body::Message(content)))
+        Some(self.inbound(format!("interaction:{}", wire["id"].filled()?), id, sender, Body::Message(content)))
     }
 
     fn inbound(&self, key: String, id: &str, sender: Sender, body: Body) -> Inbound {
@@ -81,7 +82,7 @@ impl Decoder<'_> {
     }
 
     fn sender(&self, user: &Value, member: &Value) -> Option<Sender> {
-        let id = filled(&user["id"])?;
+        let id = user["id"].filled()?;
         let kind = match user["bot"] == true {
             _ if id == self.me.id => SenderKind::ThisBot,
             true => SenderKind::OtherBot,
@@ -93,8 +94,8 @@ impl Decoder<'_> {
     fn content(&self, wire: &Value) -> Content {
         let (quoted, forwarded) = (&wire["referenced_message"], &wire["message_snapshots"][0]["message"]);
         let quoted_sender = self.sender(&quoted["author"], &quoted["member"]);
-        let is_named = items(&wire["mentions"]).any(|user| user["id"] == self.me.id)
-            || items(&wire["mention_roles"]).filter_map(filled).any(|role| self.is_own_role(role));
+        let is_named = wire["mentions"].items().iter().any(|user| user["id"] == self.me.id)
+            || wire["mention_roles"].items().iter().filter_map(Loose::filled).any(|role| self.is_own_role(role));
         let addressee = match quoted_sender.as_ref().map(|sender| sender.kind) {
             _ if is_named => Addressee::ThisBot,
             Some(SenderKind::ThisBot) => Addressee::ThisBot,
@@ -133,7 +134,7 @@ impl Decoder<'_> {
             if let Some(role) = tag.strip_prefix("@&") {
                 Some(format!("@{}", self.directory.role(role)?.name))
             } else if let Some(id) = user(tag) {
-                let user = items(&wire["mentions"]).find(|user| user["id"] == id)?;
+                let user = wire["mentions"].items().iter().find(|user| user["id"] == id)?;
                 Some(format!("@{}", name(user, &user["member"])))
             } else if let Some(channel) = tag.strip_prefix('#') {
                 self.directory.name(channel)
@@ -147,24 +148,24 @@ impl Decoder<'_> {
 }
 
 fn name<'a>(user: &'a Value, member: &'a Value) -> &'a str {
-    [&member["nick"], &user["global_name"], &user["username"]].into_iter().find_map(filled).unwrap_or("someone")
+    [&member["nick"], &user["global_name"], &user["username"]].into_iter().find_map(Loose::filled).unwrap_or("someone")
 }
 
 fn command(wire: &Value) -> Option<String> {
-    let name = filled(&wire["data"]["name"]).filter(|_| wire["type"] == COMMAND)?;
+    let name = wire["data"]["name"].filled().filter(|_| wire["type"] == COMMAND)?;
     let argument = wire["data"]["options"][0]["value"].as_str().unwrap_or_default();
     Some(format!("/{name} {argument}").trim_end().to_owned())
 }
 
 fn pressed(wire: &Value) -> Option<String> {
-    let id = filled(&wire["data"]["custom_id"])?;
+    let id = wire["data"]["custom_id"].filled()?;
     let (_, command) = id.split_once(':')?;
     if !command.is_empty() {
         return Some(command.into());
     }
-    let mut buttons = items(&wire["message"]["components"]).flat_map(|row| items(&row["components"]));
+    let mut buttons = wire["message"]["components"].items().iter().flat_map(|row| row["components"].items().iter());
     // A label is the model's own text, so in quotation marks it can never be a command.
-    Some(format!("\"{}\"", filled(&buttons.find(|button| button["custom_id"] == id)?["label"])?))
+    Some(format!("\"{}\"", buttons.find(|button| button["custom_id"] == id)?["label"].filled()?))
 }
 
 /// An interaction's id and token, and what must be said to it within three seconds. The real answer is an ordinary
@@ -178,5 +179,5 @@ pub fn receipt(wire: &Value) -> Option<(String, String, Value)> {
         }}),
         None => json!({"type": 6}),
     };
-    Some((filled(&wire["id"])?.into(), filled(&wire["token"])?.into(), receipt))
+    Some((wire["id"].filled()?.into(), wire["token"].filled()?.into(), receipt))
 }

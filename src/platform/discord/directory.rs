@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::api::Api;
 use crate::message::ChatKind;
 use crate::platform::Fault;
-use crate::platform::kit::gateway::{filled, items};
+use crate::platform::kit::Loose;
 
 const DIRECT: u64 = 1;
 /// A private thread has members of its own, so it is a group of its own.
@@ -48,12 +48,12 @@ impl Channel {
 
 impl Directory {
     pub fn learn(&self, wire: &Value) -> Option<Channel> {
-        let (id, kind) = (filled(&wire["id"])?, wire["type"].as_u64()?);
+        let (id, kind) = (wire["id"].filled()?, wire["type"].as_u64()?);
         if kind == DIRECT {
-            return Some(self.learn_direct(id, filled(&wire["recipients"][0]["id"])?));
+            return Some(self.learn_direct(id, wire["recipients"][0]["id"].filled()?));
         }
-        let chat = if OPEN_THREADS.contains(&kind) { filled(&wire["parent_id"])? } else { id };
-        let name = filled(&wire["name"]).map(|name| format!("#{name}"));
+        let chat = if OPEN_THREADS.contains(&kind) { wire["parent_id"].filled()? } else { id };
+        let name = wire["name"].filled().map(|name| format!("#{name}"));
         let channel = Channel { id: id.into(), kind: ChatKind::Group, chat: chat.into(), name };
         keep(&self.channels, id, channel.clone());
         Some(channel)
@@ -88,16 +88,17 @@ impl Directory {
     }
 
     pub fn learn_roles(&self, roles: &Value) {
-        for wire in items(roles) {
+        for wire in roles.items() {
             let (id, name) = (wire["id"].as_str().unwrap_or_default(), wire["name"].as_str().unwrap_or_default());
-            keep(&self.roles, id, Role { name: name.into(), bot: filled(&wire["tags"]["bot_id"]).map(str::to_owned) });
+            keep(&self.roles, id, Role { name: name.into(), bot: wire["tags"]["bot_id"].filled().map(str::to_owned) });
         }
     }
 
     /// Makes known the roles that a message mentions.
     pub async fn look_up_roles(&self, api: &Api, message: &Value) -> Result<(), Fault> {
-        let is_new = items(&message["mention_roles"]).filter_map(filled).any(|id| self.role(id).is_none());
-        if let Some(guild) = filled(&message["guild_id"]).filter(|_| is_new) {
+        let is_new =
+            message["mention_roles"].items().iter().filter_map(Loose::filled).any(|id| self.role(id).is_none());
+        if let Some(guild) = message["guild_id"].filled().filter(|_| is_new) {
             self.learn_roles(&unless_refused(api.get(&["guilds", guild, "roles"]).await)?);
         }
         Ok(())

@@ -6,23 +6,25 @@ use serde_json::{Value, json};
 
 use super::Discord;
 use crate::message::{Attachment, AttachmentKind, Recipient, RemoteFile};
-use crate::platform::kit::gateway::{filled, items};
+use crate::platform::kit::Loose;
 use crate::platform::{DownloadError, Files, SendError, Upload};
 
 const DOMAINS: &[&str] = &["discordapp.com", "discordapp.net"];
 
 pub fn attachments(message: &Value) -> impl Iterator<Item = Attachment> {
-    let described = |kind, words: &Value| Some(Attachment { kind, detail: filled(words)?.into(), file: None });
-    let stickers =
-        items(&message["sticker_items"]).filter_map(move |item| described(AttachmentKind::Sticker, &item["name"]));
+    let described = |kind, words: &Value| Some(Attachment { kind, detail: words.filled()?.into(), file: None });
+    let stickers = message["sticker_items"]
+        .items()
+        .iter()
+        .filter_map(move |item| described(AttachmentKind::Sticker, &item["name"]));
     let poll = described(AttachmentKind::Poll, &message["poll"]["question"]["text"]);
-    items(&message["attachments"]).filter_map(file).chain(stickers).chain(poll)
+    message["attachments"].items().iter().filter_map(file).chain(stickers).chain(poll)
 }
 
 fn file(wire: &Value) -> Option<Attachment> {
     let media_type = wire["content_type"].as_str().and_then(|full| full.split(';').next()).unwrap_or_default();
     let kind = if wire["waveform"].is_string() { AttachmentKind::Voice } else { AttachmentKind::of(media_type) };
-    let (id, name) = (filled(&wire["url"])?.into(), filled(&wire["filename"])?.into());
+    let (id, name) = (wire["url"].filled()?.into(), wire["filename"].filled()?.into());
     let file = RemoteFile { id, name, media_type: media_type.into(), size: wire["size"].as_u64() };
     Some(Attachment { kind, detail: String::new(), file: Some(file) })
 }

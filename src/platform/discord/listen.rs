@@ -8,14 +8,16 @@ use std::time::Duration;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::api::{Api, Me, TURN_ON_CONTENT, bad_token, required};
+use super::api::{Api, Me, TURN_ON_CONTENT, bad_token};
 use super::catch_up::{CatchUp, number};
 use super::decode::{self, Decoder};
 use super::directory::{Channel, unless_refused};
 use super::{Discord, KIND};
 use crate::message::text::excerpt;
 use crate::message::{AccountId, Inbound, Inbox, Language, MenuEntry, Problem};
-use crate::platform::kit::gateway::{Dispatch, Gateway, Login, filled, items};
+use crate::platform::kit::Loose;
+use crate::platform::kit::gateway::{Dispatch, Gateway, Login};
+use crate::platform::kit::web::required;
 use crate::platform::{Fault, LinkError};
 
 /// Servers, their messages, and direct messages.
@@ -132,7 +134,7 @@ impl Listener<'_> {
         let request = api.request(Method::GET, &["channels", &id, "messages"]);
         let page = api.send(request.query(&[("after", after), ("limit", PAGE as u64)])).await;
         let page = unless_refused(page.map_err(Fault::from))?;
-        let mut messages: Vec<_> = items(&page).collect();
+        let mut messages: Vec<_> = page.items().iter().collect();
         messages.sort_by_key(|message| number(&message["id"]));
         if !messages.is_empty()
             && let Some(channel) = directory.channel(api, &id).await?
@@ -152,7 +154,7 @@ impl Listener<'_> {
         match dispatch.name.as_str() {
             "READY" => self.catch_up.begin_session(data),
             "GUILD_CREATE" => {
-                for channel in items(&data["channels"]).chain(items(&data["threads"])) {
+                for channel in data["channels"].items().iter().chain(data["threads"].items()) {
                     directory.learn(channel);
                 }
                 directory.learn_roles(&data["roles"]);
@@ -183,7 +185,7 @@ impl Listener<'_> {
             }
             "MESSAGE_UPDATE" => decoder.edit(data),
             "MESSAGE_DELETE" => decoder.recall(&data["id"]),
-            "MESSAGE_DELETE_BULK" => return Ok(items(&data["ids"]).map(|id| decoder.recall(id)).collect()),
+            "MESSAGE_DELETE_BULK" => return Ok(data["ids"].items().iter().map(|id| decoder.recall(id)).collect()),
             _ => {
                 self.receipts.extend(decode::receipt(data));
                 decoder.interaction(data)
@@ -193,10 +195,10 @@ impl Listener<'_> {
     }
 
     async fn channel_of(&self, data: &Value) -> Result<Option<Channel>, Fault> {
-        let (Some(id), Discord { api, directory, .. }) = (filled(&data["channel_id"]), self.discord) else {
+        let (Some(id), Discord { api, directory, .. }) = (data["channel_id"].filled(), self.discord) else {
             return Ok(None);
         };
-        match filled(&data["author"]["id"]).filter(|_| data["guild_id"].is_null()) {
+        match data["author"]["id"].filled().filter(|_| data["guild_id"].is_null()) {
             Some(person) => Ok(Some(directory.learn_direct(id, person))),
             None => directory.channel(api, id).await,
         }

@@ -8,11 +8,11 @@ use reqwest::multipart::{Form, Part};
 use serde_json::{Value, json};
 
 use super::Discord;
-use super::api::{Failure, REPLY_NEEDS_HISTORY, UNKNOWN_CHANNEL, required};
+use super::api::{Failure, REPLY_NEEDS_HISTORY, UNKNOWN_CHANNEL};
 use super::markup::Markup;
 use crate::message::{Button, ChatKind, MessageId, Recipient, RichText, SendKey};
 use crate::platform::kit::markup::Dialect;
-use crate::platform::kit::web::PATIENCE_FOR_FILES;
+use crate::platform::kit::web::{PATIENCE_FOR_FILES, required};
 use crate::platform::{Buttons, Editor, Fault, Revision, SendError, Typist, Upload};
 
 /// For a preview Discord fetches the link unasked, which would let a steered model post the chat to any server.

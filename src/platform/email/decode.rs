@@ -104,14 +104,8 @@ fn content(mail: &Fetched, thread: &Thread, validity: u32, uid: u32) -> Content 
     };
     let attachment = |index, name: &str, media_type: &str, size: usize| {
         let id = serde_json::to_string(&FileId { validity, uid, index }).unwrap_or_default();
-        let kind = match media_type.split_once('/') {
-            Some(("image", "jpeg" | "png" | "gif" | "webp")) => AttachmentKind::Photo,
-            Some(("audio", _)) => AttachmentKind::Audio,
-            Some(("video", _)) => AttachmentKind::Video,
-            _ => AttachmentKind::File,
-        };
         let file = RemoteFile { id, name: name.into(), media_type: media_type.into(), size: Some(size as u64) };
-        Attachment { kind, detail: String::new(), file: Some(file) }
+        Attachment { kind: AttachmentKind::of(media_type), detail: String::new(), file: Some(file) }
     };
     let listed = |(index, file): (_, &mime::File)| attachment(Some(index), &file.name, &file.media_type, file.size());
     let attachments = match mail.size > LARGEST_MAIL {

@@ -243,12 +243,3 @@ pub fn spell_tags(text: &str, is_own: impl Fn(&str) -> bool, spell: impl Fn(&str
     }
     out
 }
-
-/// Both platforms leave a field out, or make it null, where it would be empty.
-pub fn items(list: &Value) -> std::slice::Iter<'_, Value> {
-    list.as_array().map_or(&[][..], Vec::as_slice).iter()
-}
-
-pub fn filled(text: &Value) -> Option<&str> {
-    text.as_str().filter(|text| !text.is_empty())
-}

@@ -6,8 +6,10 @@ use bytes::Bytes;
 use reqwest::header::{HeaderMap, LOCATION};
 use reqwest::{Client, Method, RequestBuilder, Response, StatusCode};
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use url::Url;
 
+use super::Loose;
 use crate::config::net::{self, Protocol};
 use crate::config::{mask, root_cause};
 use crate::message::Problem;
@@ -18,6 +20,7 @@ pub const PATIENCE: Duration = Duration::from_secs(30);
 pub const PATIENCE_FOR_FILES: Duration = Duration::from_secs(300);
 const LARGEST_ANSWER: u64 = 32 << 20;
 const MOST_REDIRECTS: usize = 3;
+const NOT_IN_FORM: &str = "its answer is not in the API's form";
 
 /// One platform's API.
 #[derive(Clone)]
@@ -124,7 +127,7 @@ impl Answer {
     pub fn json<T: DeserializeOwned>(&self) -> Result<T, Fault> {
         serde_json::from_slice(&self.body).map_err(|_| match self.status.is_success() {
             // The text of a good answer may hold a token.
-            true => Fault::outage(self.title, "its answer is not in the API's form"),
+            true => Fault::outage(self.title, NOT_IN_FORM),
             false => self.fault("check the platform's address in the config"),
         })
     }
@@ -145,6 +148,11 @@ impl Answer {
             _ => Fault::outage(self.title, said.trim_end()),
         }
     }
+}
+
+/// A field that every good answer has.
+pub fn required(field: &Value) -> Result<String, Fault> {
+    field.filled().map(str::to_owned).ok_or_else(|| Fault::outage("the platform", NOT_IN_FORM))
 }
 
 /// A platform's own words, fit for a log or a fate.

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::message::{Attachment, RemoteFile};
 use crate::platform::LinkError;
+use crate::platform::kit::Loose;
 use crate::platform::team::*;
 
 /// The sender of what any webhook posts. It has the form of an id, so that the config can list it.
@@ -62,7 +63,7 @@ pub fn post(wire: &Value) -> Option<Post> {
         at: time(&wire["create_at"])?,
         edited_at: time(&wire["edit_at"]),
         text: text_of(&wire["message"]).unwrap_or_else(|| text_of_cards(&props["attachments"])),
-        files: items(&wire["file_ids"]).filter_map(|id| file(id, &wire["metadata"]["files"])).collect(),
+        files: wire["file_ids"].items().iter().filter_map(|id| file(id, &wire["metadata"]["files"])).collect(),
         ..Post::default()
     })
 }
@@ -72,7 +73,7 @@ fn time(millis: &Value) -> Option<Timestamp> {
 }
 
 fn file(id: &Value, described: &Value) -> Option<Attachment> {
-    let info = items(described).find(|info| info["id"] == *id).unwrap_or(&Value::Null);
+    let info = described.items().iter().find(|info| info["id"] == *id).unwrap_or(&Value::Null);
     Some(attachment(RemoteFile {
         id: text_of(id)?,
         name: text_of(&info["name"]).unwrap_or_else(|| "file".into()),

@@ -17,12 +17,13 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::kit::markup::Dialect;
-use super::team::{Service, Team, items};
+use super::team::{Service, Team};
 use super::{
     Buttons, Credential, Editor, Files, Kind, Limits, LinkError, Pace, Platform, Rates, Receiver, SendError, Typist,
 };
 use crate::config::{Flag, HttpUrl, Keys, Profile, SetupError};
 use crate::message::{ChatKind, Identity, Inbox, MenuEntry, MessageId, Problem, Recipient, RichText, SendKey};
+use crate::platform::kit::Loose;
 
 pub const KIND: Kind = Kind {
     name: "mattermost",
@@ -93,7 +94,7 @@ impl Platform for Mattermost {
 
     async fn identify(&self) -> Result<Identity, LinkError> {
         let identity = self.api.sign_in().await?.identity;
-        let is_in_no_team = items(&self.api.get(&["users", "me", "teams"]).await?).next().is_none();
+        let is_in_no_team = self.api.get(&["users", "me", "teams"]).await?.items().is_empty();
         let teamless = || Problem::new("the bot is in no team, and so in no channel", "invite it to your team");
         Ok(Identity { deaf_in_groups: is_in_no_team.then(teamless), ..identity })
     }

@@ -10,8 +10,7 @@ use super::api::judged;
 use super::markup::Quiet;
 use crate::message::{MessageId, Recipient, RemoteFile, RichText, SendKey, ThreadId};
 use crate::platform::kit::markup::Dialect;
-use crate::platform::kit::web::PATIENCE_FOR_FILES;
-use crate::platform::team::required;
+use crate::platform::kit::web::{PATIENCE_FOR_FILES, required};
 use crate::platform::{DownloadError, Editor, Files, Revision, SendError, Typist, Upload};
 
 /// With it the server fetches no link for a preview.

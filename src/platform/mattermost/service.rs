@@ -11,7 +11,8 @@ use serde_json::json;
 use super::api::{Api, judged};
 use super::{KIND, decode, markup};
 use crate::message::{AccountId, Identity, Language};
-use crate::platform::kit::Socket;
+use crate::platform::kit::web::required;
+use crate::platform::kit::{Loose, Socket};
 use crate::platform::team::*;
 use crate::platform::{Fault, LinkError};
 
@@ -53,7 +54,7 @@ impl Service for Api {
     async fn history(&self, source: &Source, since: Timestamp, me: &Me) -> Result<Found, Fault> {
         let (Source::Channel(channel) | Source::Thread { channel, .. }) = source else {
             let all = self.get(&["users", "me", "channels"]).await?;
-            let mut channels = Vec::from_iter(items(&all));
+            let mut channels = Vec::from_iter(all.items());
             channels.sort_by_key(|channel| Reverse(channel["last_post_at"].as_i64()));
             let more = channels.into_iter().filter_map(|channel| text_of(&channel["id"])).map(Source::Channel);
             return Ok(Found { more: more.collect(), ..Found::default() });

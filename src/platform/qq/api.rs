@@ -11,9 +11,8 @@ use serde_json::{Value, json};
 use super::{APP_ID, KIND, SECRET, Settings};
 use crate::config::{HttpUrl, Secrets};
 use crate::message::{AccountId, ChatKind, Identity, Problem, Recipient};
-use crate::platform::kit::gateway::filled;
-use crate::platform::kit::web::{Answer, quoted};
-use crate::platform::kit::{Token, Web};
+use crate::platform::kit::web::{Answer, quoted, required};
+use crate::platform::kit::{Loose, Token, Web};
 use crate::platform::{Fault, SendError};
 
 pub struct Api {
@@ -85,12 +84,9 @@ impl Api {
 
     pub async fn me(&self) -> Result<Me, Fault> {
         let user = self.call(Method::GET, &["users", "@me"], None).await?;
-        let (account, handle) = (AccountId::new(&self.app_id), required(&user["username"])?.to_owned());
-        let invite = filled(&user["share_url"]).map(str::to_owned);
-        Ok(Me {
-            identity: Identity { account, handle, invite, ..Identity::default() },
-            id: required(&user["id"])?.into(),
-        })
+        let (account, handle) = (AccountId::new(&self.app_id), required(&user["username"])?);
+        let invite = user["share_url"].filled().map(str::to_owned);
+        Ok(Me { identity: Identity { account, handle, invite, ..Identity::default() }, id: required(&user["id"])? })
     }
 }
 
@@ -124,10 +120,6 @@ fn judge(answer: &Answer) -> Result<Value, Failure> {
 /// QQ writes some numbers as strings.
 pub fn number(field: &Value) -> Option<u64> {
     field.as_u64().or_else(|| field.as_str()?.parse().ok())
-}
-
-pub fn required(field: &Value) -> Result<&str, Fault> {
-    filled(field).ok_or_else(|| Fault::outage(KIND.title, "its answer is not in the API's form"))
 }
 
 impl From<Fault> for Failure {

@@ -11,7 +11,8 @@ use super::files::attachment;
 use super::recent::Recent;
 use super::send::Window;
 use crate::message::*;
-use crate::platform::kit::gateway::{Dispatch, filled, items, spell_tags};
+use crate::platform::kit::Loose;
+use crate::platform::kit::gateway::{Dispatch, spell_tags};
 
 const QUOTING: u64 = 103;
 
@@ -22,9 +23,9 @@ pub struct Decoder<'a> {
 
 impl Decoder<'_> {
     pub fn message(&self, Dispatch { name, data, .. }: &Dispatch) -> Option<Inbound> {
-        let (id, author, is_private) = (filled(&data["id"])?, &data["author"], name == "C2C_MESSAGE_CREATE");
-        let group = if is_private { None } else { Some(filled(&data["group_openid"])?) };
-        let person = filled(&author[if is_private { "user_openid" } else { "member_openid" }])?;
+        let (id, author, is_private) = (data["id"].filled()?, &data["author"], name == "C2C_MESSAGE_CREATE");
+        let group = if is_private { None } else { Some(data["group_openid"].filled()?) };
+        let person = author[if is_private { "user_openid" } else { "member_openid" }].filled()?;
         let content = self.content(data, name == "GROUP_AT_MESSAGE_CREATE");
         let body = match content.text.is_empty() && content.attachments.is_empty() {
             true => Body::Unreadable("a kind of message that has no text".into()),
@@ -41,16 +42,16 @@ impl Decoder<'_> {
     }
 
     pub fn press(&self, Dispatch { id: event, data, .. }: &Dispatch) -> Option<Inbound> {
-        let (id, group) = (filled(&data["id"])?, filled(&data["group_openid"]));
-        let person = filled(&data[if group.is_some() { "group_member_openid" } else { "user_openid" }])?;
-        let text = filled(&data["data"]["resolved"]["button_data"]).filter(|_| data["type"] == 11)?.to_owned();
+        let (id, group) = (data["id"].filled()?, data["group_openid"].filled());
+        let person = data[if group.is_some() { "group_member_openid" } else { "user_openid" }].filled()?;
+        let text = data["data"]["resolved"]["button_data"].filled().filter(|_| data["type"] == 11)?.to_owned();
         let body = Body::Message(Content { text, addressee: Addressee::ThisBot, is_press: true, ..Content::default() });
         let context = Window::open("event_id", event.as_deref().unwrap_or(id));
         Some(Inbound { context, ..inbound(format!("press:{id}"), group, person, data, body) })
     }
 
     pub fn joined(&self, Dispatch { id, data, .. }: &Dispatch) -> Option<Inbound> {
-        let (group, person) = (filled(&data["group_openid"])?, filled(&data["op_member_openid"])?);
+        let (group, person) = (data["group_openid"].filled()?, data["op_member_openid"].filled()?);
         let joined = inbound(format!("joined:{group}:{}", data["timestamp"]), Some(group), person, data, Body::Joined);
         Some(Inbound { context: id.as_deref().and_then(|id| Window::open("event_id", id)), ..joined })
     }
@@ -66,7 +67,9 @@ impl Decoder<'_> {
         let quotes_us = self.is_me(&quoted["author"])
             || scene(data, "ref_msg_idx=").is_some_and(|index| self.said.get(index).is_some());
         let addressee = match quoted["author"]["bot"] == true {
-            _ if is_mention || quotes_us || items(&data["mentions"]).any(|user| self.is_me(user)) => Addressee::ThisBot,
+            _ if is_mention || quotes_us || data["mentions"].items().iter().any(|user| self.is_me(user)) => {
+                Addressee::ThisBot
+            }
             true => Addressee::OtherBot,
             false => Addressee::Anyone,
         };
@@ -90,23 +93,25 @@ impl Decoder<'_> {
     fn text(&self, data: &Value) -> String {
         let user = |tag: &str| {
             let id = tag.strip_prefix('@')?.trim_start_matches('!');
-            items(&data["mentions"]).find(|user| user["id"] == id || user["member_openid"] == id)
+            data["mentions"].items().iter().find(|user| user["id"] == id || user["member_openid"] == id)
         };
         let spell = |tag: &str| face(tag).or_else(|| Some(format!("@{}", name_of(user(tag)?)?)));
         let is_own = |tag: &str| user(tag).is_some_and(|user| self.is_me(user));
         let written = spell_tags(data["content"].as_str().unwrap_or_default(), is_own, spell);
         // QQ transcribes voice messages itself.
-        let spoken = items(&data["attachments"]).filter_map(|item| filled(&item["asr_refer_text"]));
+        let spoken = data["attachments"].items().iter().filter_map(|item| item["asr_refer_text"].filled());
         let card = &data["ark_data"]["fields"];
-        let card = ["title", "desc", "address", "jump_url"].into_iter().filter_map(|name| filled(&card[name]));
+        let card = ["title", "desc", "address", "jump_url"].into_iter().filter_map(|name| card[name].filled());
         let lines = Some(written.as_str()).filter(|text| !text.is_empty()).into_iter().chain(spoken).chain(card);
         Vec::from_iter(lines).join("\n")
     }
 }
 
 fn attachments(data: &Value) -> Vec<Attachment> {
-    items(&data["attachments"])
-        .filter(|item| filled(&item["asr_refer_text"]).is_none())
+    data["attachments"]
+        .items()
+        .iter()
+        .filter(|item| item["asr_refer_text"].filled().is_none())
         .filter_map(attachment)
         .collect()
 }
@@ -122,23 +127,23 @@ fn inbound(key: String, group: Option<&str>, person: &str, data: &Value, body: B
         thread: None,
         id: MessageId::default(),
         sender: Sender { id: UserId::new(person), name, kind: SenderKind::Person, language: None },
-        sent_at: filled(&data["timestamp"]).and_then(|time| time.parse().ok()).unwrap_or_else(Timestamp::now),
+        sent_at: data["timestamp"].filled().and_then(|time| time.parse().ok()).unwrap_or_else(Timestamp::now),
         context: None,
         body,
     }
 }
 
 fn name_of(user: &Value) -> Option<&str> {
-    filled(&user["username"]).or_else(|| filled(&user["nickname"]))
+    user["username"].filled().or_else(|| user["nickname"].filled())
 }
 
 fn scene<'a>(data: &'a Value, prefix: &str) -> Option<&'a str> {
-    items(&data["message_scene"]["ext"]).find_map(|entry| entry.as_str()?.strip_prefix(prefix))
+    data["message_scene"]["ext"].items().iter().find_map(|entry| entry.as_str()?.strip_prefix(prefix))
 }
 
 /// One of QQ's own emoji, whose name is in the JSON that `ext` encodes.
 fn face(tag: &str) -> Option<String> {
     let encoded = tag.strip_prefix("faceType=")?.split_once("ext=\"")?.1.trim_end_matches('"');
     let face: Value = serde_json::from_slice(&BASE64_STANDARD.decode(encoded).ok()?).ok()?;
-    Some(format!("[{}]", filled(&face["text"]).unwrap_or("emoji")))
+    Some(format!("[{}]", face["text"].filled().unwrap_or("emoji")))
 }

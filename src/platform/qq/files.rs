@@ -6,11 +6,11 @@ use reqwest::Method;
 use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
 use serde_json::{Value, json};
 
-use super::api::{number, required};
+use super::api::number;
 use super::{KIND, Qq};
 use crate::message::{Attachment, AttachmentKind, Presentation, Recipient, RemoteFile};
-use crate::platform::kit::gateway::{filled, items};
-use crate::platform::kit::web::PATIENCE_FOR_FILES;
+use crate::platform::kit::Loose;
+use crate::platform::kit::web::{PATIENCE_FOR_FILES, required};
 use crate::platform::{DownloadError, Fault, Files, SendError, Upload};
 
 const DOMAINS: &[&str] = &["qq.com", "qq.com.cn", "qpic.cn", "ugcimg.cn", "myqcloud.com", "tencentcos.cn"];
@@ -18,15 +18,15 @@ const DOMAINS: &[&str] = &["qq.com", "qq.com.cn", "qpic.cn", "ugcimg.cn", "myqcl
 const HEAD: usize = 10_002_432;
 
 pub fn attachment(wire: &Value) -> Option<Attachment> {
-    let (given, name) = (wire["content_type"].as_str().unwrap_or_default(), filled(&wire["filename"]));
+    let (given, name) = (wire["content_type"].as_str().unwrap_or_default(), wire["filename"].filled());
     // Voice is in SILK, which few programs read, and QQ offers it as WAV too.
-    let (kind, url, name, media_type, size) = match filled(&wire["voice_wav_url"]) {
+    let (kind, url, name, media_type, size) = match wire["voice_wav_url"].filled() {
         Some(url) => (AttachmentKind::Voice, url, "voice.wav".to_owned(), "audio/wav", None),
         None => {
             let media_type = if given.contains('/') { given } else { "" };
             let made_up = || format!("file.{}", media_type.split_once('/').map_or("bin", |(_, subtype)| subtype));
             let kind = if given == "voice" { AttachmentKind::Voice } else { AttachmentKind::of(media_type) };
-            (kind, filled(&wire["url"])?, name.map_or_else(made_up, str::to_owned), media_type, number(&wire["size"]))
+            (kind, wire["url"].filled()?, name.map_or_else(made_up, str::to_owned), media_type, number(&wire["size"]))
         }
     };
     let has_scheme = url.starts_with("https://") || url.starts_with("http://");
@@ -70,7 +70,7 @@ impl Files for Qq {
             tokio::task::spawn_blocking(described(&upload)).await.map_err(|_| outage("the daemon is stopping"))?;
         let plan = api.post(to, "upload_prepare", &file).await?;
         let (id, mut parts, mut rest) =
-            (required(&plan["upload_id"])?, Vec::from_iter(items(&plan["parts"])), upload.content.clone());
+            (required(&plan["upload_id"])?, Vec::from_iter(plan["parts"].items()), upload.content.clone());
         parts.sort_by_key(|part| number(&part["index"]));
         for part in parts {
             let size = [part, &plan].into_iter().find_map(|of| number(&of["block_size"]).filter(|size| *size > 0));
@@ -78,7 +78,7 @@ impl Files for Qq {
             let bytes = rest.split_to(size.min(rest.len() as u64) as usize);
             let done =
                 json!({"upload_id": id, "part_index": part["index"], "block_size": bytes.len(), "md5": md5(&bytes)});
-            let put = api.web.request_at(Method::PUT, required(&part["presigned_url"])?, DOMAINS)?;
+            let put = api.web.request_at(Method::PUT, &required(&part["presigned_url"])?, DOMAINS)?;
             let answer = api.web.send(put.body(bytes).timeout(PATIENCE_FOR_FILES)).await?;
             if !answer.status.is_success() {
                 return Err(answer.fault("ask for the file again").into());

@@ -6,11 +6,13 @@ use std::mem::take;
 use reqwest::Method;
 use serde_json::json;
 
-use super::api::{Me, required};
+use super::api::Me;
 use super::decode::Decoder;
 use super::{KIND, Qq};
 use crate::message::{Cursors, Inbox, Problem};
-use crate::platform::kit::gateway::{Gateway, Login, filled};
+use crate::platform::kit::Loose;
+use crate::platform::kit::gateway::{Gateway, Login};
+use crate::platform::kit::web::required;
 use crate::platform::{Fault, LinkError};
 
 /// Private and group chats, and presses of buttons.
@@ -23,7 +25,7 @@ pub async fn listen(qq: &Qq, inbox: &dyn Inbox) -> Result<Infallible, LinkError>
     let login = Login {
         kind: &KIND,
         identity: me.identity.clone(),
-        address: required(&gateway["url"])?.into(),
+        address: required(&gateway["url"])?,
         query: "",
         token: (*token).clone(),
         intents: INTENTS,
@@ -57,7 +59,7 @@ async fn hear(qq: &Qq, me: &Me, gateway: &mut Gateway<'_>) -> Result<Infallible,
             }
             "GROUP_ADD_ROBOT" => Some(decoder.joined(&dispatch)),
             "INTERACTION_CREATE" => {
-                presses.extend(filled(&dispatch.data["id"]).map(str::to_owned));
+                presses.extend(dispatch.data["id"].filled().map(str::to_owned));
                 Some(decoder.press(&dispatch))
             }
             _ => None,

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::Qq;
 use super::api::Failure;
 use crate::message::{Button, ChatKind, MessageId, Recipient, ReplyContext, RichText, SendKey};
-use crate::platform::kit::gateway::filled;
+use crate::platform::kit::Loose;
 use crate::platform::kit::markup::{Dialect, Markdown};
 use crate::platform::{Buttons, Fault, SendError, Typist};
 
@@ -87,7 +87,7 @@ impl Qq {
             Some(Ok(sent)) => sent,
             Some(Err(_)) | None => self.api.post(to, "messages", &message).await?,
         };
-        if let Some(index) = filled(&sent["ext_info"]["ref_idx"]) {
+        if let Some(index) = sent["ext_info"]["ref_idx"].filled() {
             self.said.put(index, ());
         }
         Ok(MessageId::new(sent["id"].as_str().unwrap_or_default()))

@@ -5,10 +5,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use async_trait::async_trait;
 use serde_json::json;
 
-use super::api::required;
 use super::send::{Window, markdown};
 use super::{LONGEST_TEXT, Qq};
 use crate::message::{ChatKind, MessageId, Problem, Recipient, RichText, SendKey, Style};
+use crate::platform::kit::web::required;
 use crate::platform::{Editor, Revision, SendError};
 
 const GROWING: u8 = 1;
@@ -62,7 +62,7 @@ impl Qq {
         }
         let sent = self.api.post(to, "stream_messages", &stream.window.reply(piece, stream.key)).await;
         let sent = sent.map_err(|failure| failure.fault)?;
-        let id = if let Some(id) = stream.id { id } else { required(&sent["id"])?.to_owned() };
+        let id = if let Some(id) = stream.id { id } else { required(&sent["id"])? };
         if state == FINISHED {
             self.streams.take(to.chat.id.as_str());
         } else {

@@ -9,8 +9,7 @@ use crate::config::{HttpUrl, Profile};
 use crate::message::Problem;
 use crate::platform::Fault;
 use crate::platform::kit::Web;
-use crate::platform::kit::web::{Answer, quoted};
-use crate::platform::team::required;
+use crate::platform::kit::web::{Answer, quoted, required};
 
 pub const ADD_SCOPES: &str = "add that under the app's OAuth & Permissions, and install the app again";
 

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::KIND;
 use crate::message::{Attachment, AttachmentKind, Problem, Quote, RemoteFile};
+use crate::platform::kit::Loose;
 use crate::platform::kit::web::quoted;
 use crate::platform::team::*;
 use crate::platform::{Fault, LinkError};
@@ -69,7 +70,7 @@ pub fn message(channel: &str, message: &Value) -> Option<Event> {
 
 pub fn post(channel: &str, message: &Value) -> Option<Post> {
     let author = text_of(&message["user"]).or_else(|| text_of(&message["bot_id"]))?;
-    let shared = items(&message["attachments"]).find(|card| card["is_share"] == true).map(|card| Quote {
+    let shared = message["attachments"].items().iter().find(|card| card["is_share"] == true).map(|card| Quote {
         speaker: text_of(&card["author_name"]).unwrap_or_default(),
         text: text_of(&card["text"]).unwrap_or_default(),
     });
@@ -86,7 +87,7 @@ pub fn post(channel: &str, message: &Value) -> Option<Post> {
         at: time(&message["ts"])?,
         edited_at: time(&message["edited"]["ts"]),
         text: text_of(&message["text"]).or_else(cards).unwrap_or_default(),
-        files: items(&message["files"]).map(file).collect(),
+        files: message["files"].items().iter().map(file).collect(),
         shared,
     })
 }

@@ -8,8 +8,7 @@ use serde_json::json;
 use super::Slack;
 use super::api::ADD_SCOPES;
 use crate::message::{Problem, Recipient, RemoteFile};
-use crate::platform::kit::web::PATIENCE_FOR_FILES;
-use crate::platform::team::required;
+use crate::platform::kit::web::{PATIENCE_FOR_FILES, required};
 use crate::platform::{DownloadError, Files, SendError, Upload};
 
 const FILE_HOSTS: &[&str] = &["files.slack.com"];

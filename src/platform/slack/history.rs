@@ -6,7 +6,8 @@ use serde_json::Value;
 use super::api::{Api, Arguments};
 use super::decode;
 use crate::platform::Fault;
-use crate::platform::team::{Event, Found, Source, items, text_of};
+use crate::platform::kit::Loose;
+use crate::platform::team::{Event, Found, Source, text_of};
 
 const PAGE: &str = "200";
 const MOST_PAGES: usize = 10;
@@ -41,7 +42,7 @@ impl Api {
     pub async fn message(&self, channel: &str, root: &str, ts: &str) -> Result<Option<Value>, Fault> {
         let arguments = [("channel", channel), ("ts", root), ("oldest", ts), ("inclusive", "true"), ("limit", "2")];
         let said = self.call("conversations.replies", &arguments).await?;
-        Ok(items(&said["messages"]).find(|message| message["ts"] == ts).cloned())
+        Ok(said["messages"].items().iter().find(|message| message["ts"] == ts).cloned())
     }
 
     async fn pages(
@@ -55,7 +56,7 @@ impl Api {
         for _ in 0..MOST_PAGES {
             let paging = [("limit", PAGE), ("cursor", cursor.as_str())];
             let page = self.call(method, &[arguments, paging.as_slice()].concat()).await?;
-            all.extend(items(&page[list]).cloned());
+            all.extend(page[list].items().iter().cloned());
             match text_of(&page["response_metadata"]["next_cursor"]).filter(|_| !all.last().is_some_and(&is_enough)) {
                 Some(next) => cursor = next,
                 None => return Ok(all),

@@ -7,8 +7,10 @@ use super::Slack;
 use super::api::{Arguments, Failure};
 use super::markup::{Mrkdwn, block};
 use crate::message::{Button, MessageId, Recipient, RichText, SendKey, ThreadId};
+use crate::platform::kit::Loose;
 use crate::platform::kit::markup::Dialect;
-use crate::platform::team::{items, required, said_by};
+use crate::platform::kit::web::required;
+use crate::platform::team::said_by;
 use crate::platform::{Buttons, Editor, Revision, SendError};
 
 const MOST_BUTTONS: usize = 25;
@@ -75,7 +77,7 @@ impl Buttons for Slack {
         let channel = self.team.channel_of(to).await?;
         let root = to.thread.as_ref().map_or(message.as_str(), ThreadId::as_str);
         let Some(shown) = self.api.message(&channel, root, message.as_str()).await? else { return Ok(()) };
-        let blocks = items(&shown["blocks"]).filter(|block| block["type"] != "actions").cloned().collect();
+        let blocks = shown["blocks"].items().iter().filter(|block| block["type"] != "actions").cloned().collect();
         self.update(&channel, message, shown["text"].as_str().unwrap_or_default(), blocks).await
     }
 }

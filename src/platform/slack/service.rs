@@ -9,7 +9,8 @@ use serde_json::Value;
 use super::api::{ADD_SCOPES, Api};
 use super::{BOT_TOKEN, KIND, decode, markup};
 use crate::message::{AccountId, Identity, Language, Problem};
-use crate::platform::kit::Socket;
+use crate::platform::kit::web::required;
+use crate::platform::kit::{Loose, Socket};
 use crate::platform::team::*;
 use crate::platform::{Fault, LinkError};
 
@@ -87,7 +88,7 @@ impl Service for Api {
 
 fn missing_scopes(granted: &str) -> Option<Problem> {
     let manifest: Value = serde_json::from_str(include_str!("manifest.json")).ok()?;
-    let wanted = items(&manifest["oauth_config"]["scopes"]["bot"]).filter_map(Value::as_str);
+    let wanted = manifest["oauth_config"]["scopes"]["bot"].items().iter().filter_map(Value::as_str);
     let missing = Vec::from_iter(wanted.filter(|scope| granted.split(',').all(|had| had.trim() != *scope)));
     (!missing.is_empty()).then(|| Problem::new(format!("the app's scopes lack {}", missing.join(", ")), ADD_SCOPES))
 }

@@ -4,7 +4,8 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::message::{Attachment, AttachmentKind, Language, Quote, RemoteFile};
-use crate::platform::{Fault, LinkError};
+use crate::platform::LinkError;
+use crate::platform::kit::Loose;
 
 #[derive(Clone, Default)]
 pub struct Post {
@@ -103,31 +104,16 @@ impl Event {
 }
 
 pub fn attachment(file: RemoteFile) -> Attachment {
-    let kind = match file.media_type.split('/').next() {
-        Some("image") if !file.media_type.contains("svg") => AttachmentKind::Photo,
-        Some("audio") => AttachmentKind::Audio,
-        Some("video") => AttachmentKind::Video,
-        _ => AttachmentKind::File,
-    };
-    Attachment { kind, detail: String::new(), file: Some(file) }
+    Attachment { kind: AttachmentKind::of(&file.media_type), detail: String::new(), file: Some(file) }
 }
 
 /// The text of a field, unless it is empty.
 pub fn text_of(field: &Value) -> Option<String> {
-    field.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
-}
-
-/// A field that every good answer has.
-pub fn required(field: &Value) -> Result<String, Fault> {
-    text_of(field).ok_or_else(|| Fault::outage("the platform", "its answer is not in the API's form"))
-}
-
-pub fn items(list: &Value) -> impl DoubleEndedIterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
+    field.filled().map(str::to_owned)
 }
 
 /// Alerts and the like come as cards, with no text beside them.
 pub fn text_of_cards(cards: &Value) -> String {
     let said = |card: &Value| ["text", "fallback", "title"].into_iter().find_map(|field| text_of(&card[field]));
-    Vec::from_iter(items(cards).filter_map(said)).join("\n")
+    Vec::from_iter(cards.items().iter().filter_map(said)).join("\n")
 }
