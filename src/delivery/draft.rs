@@ -1,10 +1,12 @@
 //! What a chat sees while a turn runs: that the bot is typing, then the answer as it grows. All of it is best-effort.
 
 use std::convert::Infallible;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
+use tokio::runtime::Handle;
 use tokio::sync::{Mutex, watch};
 use tokio::time::sleep;
 
@@ -12,14 +14,17 @@ use super::activity::Activity;
 use super::channel::Channel;
 use super::live::Live;
 use super::{Outbox, render};
-use crate::message::{Caller, InboxId, Language, MessageId, Progress, Recipient, Tokens, ToolCall, ToolResult};
-use crate::platform::{Editor, Sight};
+use crate::message::{
+    Caller, InboxId, Language, MessageId, Progress, Recipient, RichText, Tokens, ToolCall, ToolResult, words,
+};
+use crate::platform::{Revision, Sight};
 use crate::store::Change;
 
 /// An answer that takes less than this needs no sign of life.
 const TYPING_AFTER: Duration = Duration::from_millis(250);
 const FIRST_DRAFT_AFTER: Duration = Duration::from_secs(1);
 const CURSOR: &str = " …";
+const LONGEST_UNFINISHED_WORD: usize = 7;
 
 pub struct Draft<'a> {
     outbox: &'a Outbox,
@@ -33,7 +38,14 @@ pub struct Draft<'a> {
     /// The calls that are waiting for a person.
     waits: AtomicUsize,
     /// Held during a send, so that the answer can neither miss a new draft's id nor be overwritten by a late edit.
-    message: Mutex<Option<MessageId>>,
+    shown: Arc<Mutex<Shown>>,
+}
+
+#[derive(Default)]
+struct Shown {
+    message: Option<MessageId>,
+    /// Its Markdown. That of a draft from before a restart is not known.
+    written: Option<String>,
 }
 
 impl Outbox {
@@ -48,7 +60,7 @@ impl Outbox {
             activity: Activity::default(),
             language: caller.language,
             waits: AtomicUsize::new(0),
-            message: Mutex::new(left_over),
+            shown: Arc::new(Mutex::new(Shown { message: left_over, written: None })),
         }
     }
 }
@@ -73,37 +85,74 @@ impl Draft<'_> {
         }
     }
 
-    async fn keep_editing(&self, channel: &Channel) {
+    async fn keep_editing(&self, channel: &Arc<Channel>) {
         let interval = channel.steady_interval(&self.to.chat).max(FIRST_DRAFT_AFTER);
         let (mut text, mut shown) = (self.text.subscribe(), String::new());
-        while let Some(editor) = channel.platform.editor()
-            && text.wait_for(|text| !text.is_empty()).await.is_ok()
-        {
+        while channel.platform.editor().is_some() && text.wait_for(|text| !text.is_empty()).await.is_ok() {
             sleep(if shown.is_empty() { FIRST_DRAFT_AFTER } else { interval }).await;
-            self.update(channel, editor, &mut shown).await;
+            self.update(channel, &mut shown).await;
         }
     }
 
-    async fn update(&self, channel: &Channel, editor: &dyn Editor, shown: &mut String) {
-        let mut message = self.message.lock().await;
-        let written = self.outbox.mask.apply(&self.text.borrow()).into_owned();
+    async fn update(&self, channel: &Arc<Channel>, last_text: &mut String) {
+        let mut shown = self.shown.clone().lock_owned().await;
+        let written = self.outbox.mask.apply(without_long_last_word(&self.text.borrow())).into_owned();
         if written.trim().is_empty() {
-            return shown.clear();
+            return last_text.clear();
         }
         let mut rich = render(&written);
         rich.text.push_str(CURSOR);
         let Some(first_part) = channel.parts(&rich).into_iter().next() else { return };
         // A draft must not overtake an earlier answer that is still on its way.
         let must_wait = self.outbox.is_sending_to(&self.to.chat);
-        if first_part.text == *shown || must_wait || !channel.take_turn_now(&self.to.chat) {
+        if first_part.text == *last_text || must_wait || !channel.take_turn_now(&self.to.chat) {
             return;
         }
-        if let Ok(draft) = channel.draft(editor, &self.to, message.as_ref(), &first_part).await {
-            *shown = first_part.text;
-            if message.replace(draft.clone()).as_ref() != Some(&draft) {
-                let _ = self.outbox.store.apply(vec![Change::SetDraft { turn: self.turn, draft }]).await;
+        let (channel, store, to, turn) = (channel.clone(), self.outbox.store.clone(), self.to.clone(), self.turn);
+        // A task of its own, so that a turn that is stopped meanwhile still learns what the chat shows.
+        let sending = tokio::spawn(async move {
+            let draft =
+                channel.draft(channel.platform.editor()?, &to, shown.message.as_ref(), &first_part).await.ok()?;
+            shown.written = Some(written);
+            if shown.message.replace(draft.clone()).as_ref() != Some(&draft) {
+                let _ = store.apply(vec![Change::SetDraft { turn, draft }]).await;
             }
+            Some(first_part.text)
+        });
+        if let Ok(Some(text)) = sending.await {
+            *last_text = text;
         }
+    }
+}
+
+/// It may be the start of a secret. Holding back only those that are would let a reader guess one letter by letter.
+fn without_long_last_word(text: &str) -> &str {
+    let before = text.trim_end_matches(|c: char| c.is_ascii_graphic());
+    if text.len() - before.len() > LONGEST_UNFINISHED_WORD { before } else { text }
+}
+
+/// A stopped turn's draft keeps its words and loses its cursor. Any other turn that is dropped is taken up again, and
+/// then replaces its draft.
+impl Drop for Draft<'_> {
+    fn drop(&mut self) {
+        if self.shown.try_lock().is_ok_and(|shown| shown.message.is_none()) {
+            return;
+        }
+        let (Some(channel), Ok(runtime)) = (self.outbox.channel(&self.to.chat), Handle::try_current()) else { return };
+        let (shown, store, to) = (self.shown.clone(), self.outbox.store.clone(), self.to.clone());
+        let (turn, language) = (self.turn, self.language);
+        runtime.spawn(async move {
+            let Shown { message, written } = std::mem::take(&mut *shown.lock().await);
+            let text =
+                written.map_or_else(|| RichText::plain(words::STOPPED.say(language)), |written| render(&written));
+            if let (Some(message), Some(editor)) = (message, channel.platform.editor())
+                && let Some(first_part) = channel.parts(&text).first()
+                && matches!(store.is_stopped(turn).await, Ok(true))
+            {
+                channel.wait_for_turn(&to.chat).await;
+                let _ = channel.heeding(&to.chat, editor.edit(&to, &message, first_part, Revision::Final).await);
+            }
+        });
     }
 }
 
@@ -154,6 +203,6 @@ impl Progress for Draft<'_> {
             return live.finish();
         }
         self.restart();
-        self.message.lock().await.take()
+        self.shown.lock().await.message.take()
     }
 }

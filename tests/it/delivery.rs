@@ -124,6 +124,16 @@ async fn a_slow_answer_is_streamed_and_a_flood_wait_leaves_no_stale_draft() {
 }
 
 #[tokio::test]
+async fn a_draft_does_not_show_the_start_of_a_secret() {
+    let gw = Gateway::start().await;
+    let start: String = crate::support::MODEL_KEY.chars().take(12).collect();
+    gw.model.script([says(&format!("It is {start}")).waits(&Gate::shut())]);
+    gw.telegram.post(dm(ANA, "the key?"));
+    gw.until("there is a draft", || !gw.telegram.texts(ANA).is_empty()).await;
+    assert_eq!(gw.telegram.texts(ANA), ["It is …"]);
+}
+
+#[tokio::test]
 async fn a_quick_answer_has_no_draft() {
     let gw = Gateway::start().await;
     gw.ask(dm(ANA, "hi")).await;

@@ -44,7 +44,7 @@ fn no_stream() -> SendError {
 }
 
 impl Qq {
-    /// A stream that no answer has finished, as after `/stop`, would show as being written for ever.
+    /// A stream whose answer or apology does not continue it would show as being written for ever.
     pub(super) async fn end_stream(&self, to: &Recipient) {
         if let Some(stream) = self.streams.take(to.chat.id.as_str()) {
             let shown = stream.shown.clone();

@@ -214,6 +214,13 @@ pub async fn a_slow_answer_is_streamed<S: Server>() {
     assert!(trial.until_seen(Place::Private(Ana), "that is all.").await.revisions > 0);
     trial.gw.settle().await;
     trial.gw.until("no draft is left", || trial.texts(Place::Private(Ana)) == ["To begin with, that is all."]).await;
+
+    trial.gw.model.script([says("Without end, ").waits(&Gate::shut())]);
+    trial.server.post(Ana.privately("go on")).await;
+    trial.until_seen(Place::Private(Ana), "Without end,").await;
+    trial.tell(Ana.privately(&command::<S>("stop"))).await;
+    let has_no_cursor = || trial.texts(Place::Private(Ana)).iter().any(|text| text == "Without end,");
+    trial.gw.until("the stopped draft is finished", has_no_cursor).await;
 }
 
 pub async fn a_slow_turn_shows_typing<S: Server>() {
