@@ -82,7 +82,7 @@ impl Outbox {
     /// Takes up what an earlier run left unsent.
     pub async fn resume(self: &Arc<Self>) -> store::Result<()> {
         let waiting = self.store.waiting_chats().await?;
-        if waiting.is_empty() {
+        if waiting.is_empty() && self.store.is_outbox_empty().await? {
             // Until a file has been sent there is no spool.
             let _ = self.spool.sweep().await;
         }

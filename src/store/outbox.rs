@@ -48,6 +48,11 @@ impl Store {
         self.read(move |sql| sql.all(&select, &[], |row| Ok(parcel(row)?.outgoing.to.chat))).await
     }
 
+    /// Parked parcels count.
+    pub async fn is_outbox_empty(&self) -> Result<bool> {
+        self.read(|sql| Ok(sql.first("SELECT 1 FROM outbox LIMIT 1", &[], |_| Ok(()))?.is_none())).await
+    }
+
     /// Sets a parcel aside until the chat's next reply. Until it is sent, its message has the fate `waiting`.
     pub async fn park(&self, parcel: &Parcel, waiting: Verdict, dropped: Verdict) -> Result<()> {
         let (id, answers, chat) = (parcel.id, parcel.outgoing.answers, parcel.outgoing.to.chat.clone());
