@@ -68,10 +68,13 @@ fn unreadable(validity: u32, uid: u32, what: &str) -> Inbound {
     }
 }
 
+fn has_one(head: &Message, name: &HeaderName) -> bool {
+    head.headers().iter().filter(|header| header.name == *name).count() == 1
+}
+
 /// With two authors, the server may have checked one while we read the other.
 fn author(head: &Message) -> Option<(String, String)> {
-    let headers = head.headers().iter().filter(|header| header.name == HeaderName::From);
-    let authors: Vec<_> = head.from().filter(|_| headers.count() == 1)?.iter().collect();
+    let authors: Vec<_> = head.from().filter(|_| has_one(head, &HeaderName::From))?.iter().collect();
     let [author] = authors.as_slice() else { return None };
     let address = author.address().filter(|address| is_address(address))?.to_ascii_lowercase();
     let name = one_line(author.name().unwrap_or(&address), 80);
@@ -80,18 +83,19 @@ fn author(head: &Message) -> Option<(String, String)> {
 
 fn verify(account: &Account, head: &Message, address: &str) -> Result<(), Problem> {
     authentication::check(mime::topmost(head, "Authentication-Results").as_deref(), &account.authserv_id, address)?;
-    // A signature stays good when whoever got the mail sends it on to the bot.
+    // A signature stays good when whoever got the mail sends it on to the bot. Few cover a `Cc` that was not
+    // there, or a second `To`, so either may be their addition.
     let is_bot = |recipient: &str| {
         let (local, domain) = recipient.split_once('@').unwrap_or_default();
         let untagged = format!("{}@{domain}", local.split('+').next().unwrap_or_default());
         [recipient, &untagged].iter().any(|address| address.eq_ignore_ascii_case(&account.address))
     };
-    let mut recipients = head.to().into_iter().chain(head.cc()).flat_map(|list| list.iter());
+    let mut recipients = head.to().filter(|_| has_one(head, &HeaderName::To)).into_iter().flat_map(|list| list.iter());
     if recipients.any(|recipient| recipient.address().is_some_and(is_bot)) {
         return Ok(());
     }
     let cause = "the mail is not addressed to the bot, so someone else may have sent it on";
-    Err(Problem::new(cause, format!("put {ADDRESS} in To or Cc")))
+    Err(Problem::new(cause, format!("put {ADDRESS} in To")))
 }
 
 fn content(mail: &Fetched, thread: &Thread, validity: u32, uid: u32) -> Content {

@@ -68,11 +68,13 @@ async fn a_sender_who_is_not_vouched_for_is_refused_unanswered() {
         another("<3@").replace("mx.mail.test", "mx.elsewhere.test"),
         another("<4@").replace("header.from=people.test", "header.from=elsewhere.test"),
         another("<5@").replace(BOT, "ben@people.test"),
+        another("<6@").replace("To: ", "To: ben@people.test\nCc: "),
+        another("<7@").replace("To: ", "To: ben@people.test\nTo: "),
     ] {
         receive(&trial, &mail).await;
     }
     receive(&trial, &genuine.replace("To: ", "From: olga@people.test\nTo: ")).await;
-    assert_eq!(trial.gw.fates().await, [&["refused at access"; 5][..], &["ignored at decode"]].concat());
+    assert_eq!(trial.gw.fates().await, [&["refused at access"; 7][..], &["ignored at decode"]].concat());
     assert_eq!((trial.gw.model.count(), trial.server.sent().len()), (0, 0));
     assert_eq!(trial.gw.count("SELECT COUNT(*) FROM inbox WHERE payload LIKE '%marzipan%'"), 0);
 
