@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::Discord;
 use super::api::{Failure, REPLY_NEEDS_HISTORY, UNKNOWN_CHANNEL};
 use super::markup::Markup;
-use crate::message::{Button, ChatKind, MessageId, Recipient, RichText, SendKey};
+use crate::message::{Button, ChatId, ChatKind, MessageId, Problem, Recipient, RichText, SendKey, ThreadId};
 use crate::platform::kit::markup::Dialect;
 use crate::platform::kit::web::{PATIENCE_FOR_FILES, required};
 use crate::platform::{Buttons, Editor, Fault, Revision, SendError, Typist, Upload};
@@ -22,12 +22,22 @@ const LONGEST_LABEL: usize = 80;
 
 impl Discord {
     async fn channel(&self, to: &Recipient) -> Result<String, Fault> {
-        let thread = to.thread.as_ref().map(ToString::to_string);
-        match thread.or_else(|| to.context()).or_else(|| self.directory.direct(to.chat.id.as_str())) {
+        if let Some(thread) = &to.thread {
+            return self.thread_of(&to.chat.id, thread).await;
+        }
+        match to.context().or_else(|| self.directory.direct(to.chat.id.as_str())) {
             Some(channel) => Ok(channel),
             None if to.chat.kind == ChatKind::Group => Ok(to.chat.id.to_string()),
             None => self.open_direct(to).await,
         }
+    }
+
+    /// A thread is a channel of its own, so any channel's id would work in its place, whatever chat the text is for.
+    async fn thread_of(&self, chat: &ChatId, thread: &ThreadId) -> Result<String, Fault> {
+        let channel = self.directory.channel(&self.api, thread.as_str()).await?;
+        let own = channel.filter(|channel| channel.thread().is_some() && channel.chat == chat.as_str());
+        let stray = || Problem::new("that chat has no such thread", "name a public thread after its own channel");
+        own.map(|channel| channel.id).ok_or_else(|| Fault::Refused(stray()))
     }
 
     async fn open_direct(&self, to: &Recipient) -> Result<String, Fault> {

@@ -171,6 +171,19 @@ async fn someone_who_has_never_written_can_be_written_to() {
 }
 
 #[tokio::test]
+async fn a_thread_is_written_to_only_under_its_own_channel() {
+    let trial = Trial::<Discord>::start().await;
+    let (thread, id) = (trial.server.start_thread().await, |place| trial.server.id_of(place));
+    for (chat, text) in [(Place::Private(Olga), "for her alone"), (Place::Group, "for all")] {
+        assert!(trial.gw.cli(&["send", "--to", &format!("discord:{}:{thread}", id(chat)), text]).await.ok);
+    }
+    assert_eq!(trial.until_seen(Place::Group, "for all").await.thread, Some(thread));
+    trial.gw.settle().await;
+    assert_eq!(trial.texts(Place::Group), ["for all"]);
+    assert_has(trial.gw.log(), &["no such thread"]);
+}
+
+#[tokio::test]
 #[ignore = "needs discord.py; run .ci/platforms.d/discord"]
 async fn discord_py_accepts_the_stand_in() {
     let server = Discord::start().await;
