@@ -40,7 +40,7 @@ pub struct Options {
     /// Such as Europe/Berlin
     #[arg(long)]
     timezone: Option<String>,
-    /// Adds an owner, such as telegram:1001. Without one, `talaria run` prints a link that makes you the owner
+    /// Adds an owner, as PLATFORM:ID. Without one, `talaria run` prints how to become the owner
     #[arg(long)]
     owner: Vec<String>,
 }

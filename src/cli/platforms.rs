@@ -25,8 +25,7 @@ pub async fn ask(profile: &mut Profile) -> Result<(), Problem> {
 pub async fn follow(profile: &mut Profile, named: &[String], telegram_token: Option<String>) -> Result<(), Problem> {
     let known = |name: &String| {
         Kind::named(name).ok_or_else(|| {
-            let names: Vec<_> = KINDS.iter().map(|kind| kind.name).collect();
-            Problem::new(format!("--platform: there is no `{name}`"), format!("use one of {}", names.join(", ")))
+            Problem::new(format!("--platform: there is no `{name}`"), format!("use one of {}", Kind::names()))
         })
     };
     let named = named.iter().map(known).collect::<Result<Vec<_>, _>>()?;

@@ -164,7 +164,10 @@ impl Parts {
     pub fn owner(written: &str) -> Result<PersonId, String> {
         let (platform, id) = written.split_once(':').unwrap_or(("", written));
         let kind = Kind::named(platform).ok_or_else(|| {
-            format!("`{written}` does not name its platform; write it as \"{}:{id}\", with no space", KINDS[0].name)
+            let fitting = KINDS.iter().find(|kind| (kind.check_id)(id, ChatKind::Private).is_ok());
+            let example = fitting.map_or("PLATFORM", |kind| kind.name);
+            let fix = format!("write it like \"{example}:{id}\", with no space; the platforms are {}", Kind::names());
+            format!("`{written}` does not name its platform; {fix}")
         })?;
         (kind.check_id)(id, ChatKind::Private).map_err(|fault| format!("`{written}`: {fault}"))?;
         Ok(PersonId::new(format!("{}:{id}", kind.name)))

@@ -204,12 +204,18 @@ impl Jobs {
     }
 
     pub(super) fn place_by_form(&self, written: &str) -> Result<Recipient, JobError> {
-        let unknown = || words::not_a_chat(written);
+        let unknown = || {
+            let names = self.platforms.iter().map(PlatformName::as_str).filter(|name| Kind::named(name).is_some());
+            let names = Vec::from_iter(names).join(", ");
+            words::not_a_chat(written, if names.is_empty() { "-" } else { &names })
+        };
         let (name, place) = written.trim().split_once(':').ok_or_else(unknown)?;
         let adapter = Kind::named(name).ok_or_else(unknown)?;
         let platform = PlatformName::new(adapter.name);
-        let (id, thread) =
-            adapter.place(place).ok().filter(|_| self.platforms.contains(&platform)).ok_or_else(unknown)?;
+        if !self.platforms.contains(&platform) {
+            return Err(unknown().into());
+        }
+        let (id, thread) = adapter.place(place).map_err(|fault| words::not_a_chats_id(written, fault))?;
         // Where people's and groups' ids look alike, a wrong guess of a group shows nobody a person's notes.
         let is_group = (adapter.check_id)(id.as_str(), ChatKind::Group).is_ok()
             && !self.owners.includes(&PersonId::on(&platform, &UserId::new(&id)));

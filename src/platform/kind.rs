@@ -56,6 +56,11 @@ impl Kind {
         KINDS.iter().find(|kind| kind.name.eq_ignore_ascii_case(name))
     }
 
+    /// Of all platforms, for a message.
+    pub fn names() -> String {
+        Vec::from_iter(KINDS.iter().map(|kind| kind.name)).join(", ")
+    }
+
     pub fn command_mark_on(platform: &PlatformName) -> char {
         Self::named(platform.as_str()).map_or('/', |kind| kind.command_mark)
     }

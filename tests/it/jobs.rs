@@ -344,6 +344,7 @@ async fn the_command_line_creates_edits_and_sends_whether_or_not_the_daemon_runs
     let mut gw = Gateway::prepare().await;
     assert_has(gw.cli(&["send", "backup", "*done*"]).await.text, &["waits until"]);
     assert_has(gw.cli(&["send", "--to", "telegram:@me", "x"]).await.text, &["is no chat"]);
+    assert_has(gw.cli(&["send", "--to", "slack:C123", "x"]).await.text, &["that is set up (telegram)"]);
     gw.cli(&["cron", "create", "@yearly", "--name", "it", "--prompt", "old"]).await;
     gw.run().await;
     gw.settle().await;

@@ -36,10 +36,14 @@ catalogue! {
         en: "there is no owner to write to, so name a chat with `to`",
         zh: "没有可以通知的主人，请用 `to` 指定一个聊天",
     }
-    not_a_chat(written: &str) {
-        en: "`{written}` is no chat on a platform that is set up; write it like telegram:1001, or \
-             telegram:-1001234:23 for a topic",
-        zh: "`{written}` 不是已配置平台上的聊天；请写成 telegram:1001，话题则写成 telegram:-1001234:23",
+    not_a_chat(written: &str, platforms: &str) {
+        en: "`{written}` is no chat on a platform that is set up ({platforms}); write it as PLATFORM:ID, or as \
+             PLATFORM:ID:THREAD for a thread",
+        zh: "`{written}` 不是已配置平台（{platforms}）上的聊天；请写成 平台:ID，话题则写成 平台:ID:话题ID",
+    }
+    not_a_chats_id(written: &str, fault: &str) {
+        en: "`{written}` is no chat: {fault}",
+        zh: "`{written}` 不是有效的聊天：{fault}",
     }
     text_too_long(most: usize) {
         en: "a job's text can have {most} characters at most",
