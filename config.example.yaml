@@ -194,6 +194,13 @@ mcp_servers: {}                       # tools from other programs; `talaria mcp 
 #    oauth: {client_id: null, client_secret: null, scope: null, redirect_port: 0}
 memory_server: null                   # one of mcp_servers, which then keeps the notes
 
+plugins: {}                           # `talaria plugins` writes `enabled` and `accepted`; see docs/plugins.md
+#  ntfy:
+#    enabled: true
+#    accepted: [be a platform, reach the host ntfy.sh, use the secret NTFY_TOKEN]
+#    env: {NTFY_TOPICS: my-topic}     # over its manifest's
+#    sandbox: {read: [], write: [], hosts: []}    # beside its manifest's
+
 skills:
   disabled: []                        # names of skills that are not offered; "*" for all
   trust_user: false                   # loads ~/.agents/skills

@@ -20,6 +20,7 @@ CREATE TABLE inbox (
     stage       TEXT NOT NULL DEFAULT 'dedupe',
     reason      TEXT NOT NULL DEFAULT 'stored, and not yet looked at',
     fix         TEXT NOT NULL DEFAULT '',
+    notes       TEXT NOT NULL DEFAULT '',   -- what hooks have done with it, to follow the reason
     remedy      TEXT,                       -- JSON: the fix, where a button can make it
     UNIQUE (platform, account, event_key)
 );

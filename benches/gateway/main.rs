@@ -4,6 +4,7 @@
 
 mod api;
 mod dashboard;
+mod hooks;
 mod jobs;
 mod mcp;
 mod memory;
@@ -47,6 +48,9 @@ async fn main() {
     }
     if is_wanted("dashboard") {
         dashboard::run().await;
+    }
+    if is_wanted("hooks") {
+        hooks::run().await;
     }
     if is_wanted("jobs") {
         jobs::run().await;

@@ -48,7 +48,7 @@ impl Turn<'_> {
     }
 
     /// An inner call leaves the mark of the call that makes it, which is what keeps both from running twice.
-    pub(super) async fn answer_at(&self, call: &ToolCall, room: usize, is_inner: bool) -> store::Result<Answer> {
+    pub(super) async fn clear_and_run(&self, call: &ToolCall, room: usize, is_inner: bool) -> store::Result<Answer> {
         let (agent, caller) = (self.agent, &self.route.caller);
         let (impact, step, name) = (agent.tools.impact(call), self.steps(), format!("{}:{}", self.steps(), call.id));
         let is_marked = impact == Impact::External && !is_inner;

@@ -6,6 +6,7 @@ mod compaction;
 mod context;
 mod context_files;
 mod guard;
+mod hooked;
 mod prompt;
 mod recall;
 mod references;
@@ -29,6 +30,7 @@ use crate::config::Personalities;
 use crate::memory::Memory;
 use crate::message::{Caller, Inbound, InboxId, Progress, Said};
 use crate::model::{Model, ModelError};
+use crate::plugin::Hooks;
 use crate::sandbox::Workspaces;
 use crate::skill::Skills;
 use crate::store::{self, Change, Lease, Store, StoreError};
@@ -41,6 +43,7 @@ pub struct Agent {
     pub model: Arc<dyn Model>,
     pub tools: Arc<Toolbox>,
     pub gate: Arc<dyn Gate>,
+    pub hooks: Arc<Hooks>,
     pub skills: Arc<Skills>,
     pub persona: String,
     pub personalities: Personalities,

@@ -32,6 +32,7 @@ impl<'a> Turn<'a> {
             conversation,
             caller,
             job,
+            turn: Some(id),
             max_output: u32::MAX,
         };
         let prompt = prompt.unwrap_or_default();
@@ -158,7 +159,7 @@ impl<'a> Turn<'a> {
         };
         let leftover = self.previous_turn().filter(|turn| is_unanswered(turn) && !self.view.withdrawn.contains(turn));
         let withdrawn = match error.failure {
-            Failure::Rejected | Failure::Filtered | Failure::Overflow(_) => vec![self.id],
+            Failure::Rejected | Failure::Filtered | Failure::Overflow(_) | Failure::Blocked(_) => vec![self.id],
             _ if !is_unanswered(&self.id) => Vec::new(),
             // It would be answered on the next speaker's budget, and with their rights.
             _ if self.route.caller.setting == ChatKind::Group => vec![self.id],

@@ -15,7 +15,7 @@ use crate::config::{Home, create_private_dir, private_file};
 use crate::message::Problem;
 use crate::store::Store;
 
-const CHARACTER: [&str; 3] = ["config.yaml", "SOUL.md", "skills"];
+const CHARACTER: [&str; 4] = ["config.yaml", "SOUL.md", "skills", "plugins"];
 const WORKSPACES: [&str; 2] = ["workspace", "workspaces"];
 const DATABASE: &str = "state.db";
 

@@ -75,6 +75,9 @@ async fn examine(profile: &Profile, parts: &Parts, findings: &mut Findings) {
     for provider in parts.models.configured() {
         findings.check("model", daemon::try_model(parts, provider).await);
     }
+    for plugin in &parts.plugins.all {
+        findings.check(&format!("plugin {}", plugin.name()), plugin.examine().await);
+    }
     let servers = &parts.servers;
     let examined = futures_util::future::join_all(servers.all.iter().map(|server| servers.examine(server))).await;
     for (server, tools) in servers.all.iter().zip(examined) {

@@ -87,7 +87,7 @@ async fn follow(profile: &mut Profile, options: Options) -> Result<(), Problem> 
     let owners = options
         .owner
         .iter()
-        .map(|owner| Parts::owner(owner))
+        .map(|owner| Parts::owner(owner, &profile.settings))
         .collect::<Result<Vec<_>, _>>()
         .map_err(flag("--owner"))?;
     let detected = || Vendor::detect(&profile.secrets).map(|vendor| vendor.name.clone());

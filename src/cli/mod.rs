@@ -16,6 +16,7 @@ mod mcp;
 mod memory;
 mod pairing;
 mod platforms;
+mod plugins;
 mod profile;
 mod prompts;
 mod reach;
@@ -95,6 +96,9 @@ enum Command {
     /// Add, try and remove MCP servers, or be one
     #[command(subcommand)]
     Mcp(mcp::Command),
+    /// List, install, enable and write plugins
+    #[command(subcommand)]
+    Plugins(plugins::Command),
     /// Keep secrets encrypted
     #[command(subcommand)]
     Secret(secret::Command),
@@ -183,6 +187,7 @@ async fn execute(command: Command, profile: Option<String>, environment: Environ
         Command::Profile(command) => profile::run(&home, command).await,
         Command::Skills(command) => skills::run(&home, command).await,
         Command::Mcp(command) => mcp::run(&home, command).await,
+        Command::Plugins(command) => plugins::run(&home, command).await,
         Command::Secret(command) => secret::run(&home, command),
         Command::Config(command) => settings::run(&home, command),
         Command::Key(command) => key::run(&home, command).await,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::home::FIRST_PERSONA;
-use super::{ConfigFile, Home, Keys, Secrets, Settings, files, yaml};
+use super::{ConfigFile, Home, Installed, Keys, Secrets, Settings, files, yaml};
 use crate::message::{Problem, ProfileName};
 
 /// Why a part of a profile cannot be built.
@@ -42,6 +42,8 @@ pub struct Profile {
     pub settings: Settings,
     pub secrets: Secrets,
     pub persona: String,
+    /// Those that are enabled.
+    pub plugins: Vec<Installed>,
 }
 
 impl Home {
@@ -56,13 +58,14 @@ impl Home {
         if !self.is_default() && file.section::<serde::de::IgnoredAny>(&["http"])?.is_some() {
             return Err(file.blame(&["http"], "only the default profile has this; remove it"));
         }
-        let settings = file.section(&[])?.unwrap_or_default();
+        let settings: Settings = file.section(&[])?.unwrap_or_default();
         let persona = files::read_text(&self.dir().join("SOUL.md"))?;
         let persona = if persona.trim().is_empty() { FIRST_PERSONA } else { &persona }.trim().to_owned();
         Ok(Profile {
             name: self.name().clone(),
             dir: self.dir().into(),
             root: self.root().into(),
+            plugins: Installed::enabled(self, &settings.plugins, &file)?,
             file,
             settings,
             secrets,

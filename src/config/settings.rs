@@ -33,6 +33,7 @@ pub struct Settings {
     pub skills: super::SkillSettings,
     pub mcp_servers: super::McpServers,
     pub memory_server: Option<String>,
+    pub plugins: super::PluginList,
     pub jobs: Vec<super::JobDraft>,
     pub webhooks: Vec<super::WebhookSettings>,
     pub timezone: Option<Zone>,

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::Value;
 
-use super::{Keys, Secrets, dotenv, edit, files, mask};
+use super::{Keys, Secrets, dotenv, edit, files, mask, plugins};
 use crate::message::Problem;
 
 /// Far above any real config, and low enough that parsing stays instant.
@@ -28,7 +28,10 @@ impl ConfigFile {
             return Err(file.problem(None, "the file is larger than 4 MiB"));
         }
         file.text = file.expanded(secrets)?;
-        keys.check(file.document()).map_err(|error| file.explain(&error))?;
+        // A fault in this section is reported when the settings are parsed.
+        let listed = file.text.contains("plugins").then(|| file.section(&["plugins"]).ok().flatten()).flatten();
+        let widened = listed.map(|listed| plugins::with_platform_keys(keys, &listed));
+        widened.as_ref().unwrap_or(keys).check(file.document()).map_err(|error| file.explain(&error))?;
         Ok(file)
     }
 

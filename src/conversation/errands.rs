@@ -43,7 +43,7 @@ impl Conversations {
         // One that is waited for runs on its parent's slot. Were it to wait for another, full slots would be a deadlock.
         let _slot = if errand.reports_to.is_some() { Some(self.turn_slots.acquire().await) } else { None };
         let submission = Submission { job, ..submission(claim, caller, input, &Unwatched) };
-        let Finished { end, mut changes } = Box::pin(self.agent.run(submission, &Unattended)).await?;
+        let Finished { end, mut changes } = self.agent.take_turn(submission, &Unattended).await?;
         let (verdict, outcome) = match wording::failure(&end) {
             Some((sentence, problem)) => {
                 tracing::warn!("a sub-agent failed: {problem}");

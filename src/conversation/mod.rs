@@ -32,6 +32,7 @@ use crate::delivery::Outbox;
 use crate::job::Jobs;
 use crate::message::ProfileName;
 use crate::model::Models;
+use crate::plugin::{Hooks, Plugins};
 use crate::skill::Curator;
 use crate::store::Store;
 use crate::tool::{Errands, Scripts};
@@ -43,6 +44,7 @@ pub struct Conversations {
     store: Store,
     agent: Agent,
     models: Arc<Models>,
+    plugins: Arc<Plugins>,
     outbox: Arc<Outbox>,
     jobs: Arc<Jobs>,
     scripts: Arc<Scripts>,
@@ -58,6 +60,7 @@ pub struct Conversations {
 }
 
 impl Conversations {
+    #[expect(clippy::too_many_arguments, reason = "each is a part of its own")]
     pub fn new(
         profile: &Profile,
         agent: Agent,
@@ -66,11 +69,17 @@ impl Conversations {
         owners: Arc<Owners>,
         jobs: Arc<Jobs>,
         scripts: Arc<Scripts>,
+        plugins: Arc<Plugins>,
     ) -> Arc<Self> {
         let turn_slots = Semaphore::new(profile.settings.limits.concurrent_turns.get() as usize);
         let (store, zone) = (agent.store.clone(), profile.settings.zone());
         Arc::new(Self {
-            curator: Curator::new(agent.skills.clone(), models.clone(), owners.clone(), owners.local()),
+            curator: Curator::new(
+                agent.skills.clone(),
+                agent.hooks.around(models.clone()),
+                owners.clone(),
+                owners.local(),
+            ),
             profile: profile.name.clone(),
             owners,
             reset: profile.settings.session_reset.clone(),
@@ -79,6 +88,7 @@ impl Conversations {
             store,
             agent,
             models,
+            plugins,
             outbox,
             jobs,
             scripts,
@@ -87,5 +97,9 @@ impl Conversations {
             turn_slots,
             model_is_failing: AtomicBool::new(false),
         })
+    }
+
+    pub fn hooks(&self) -> Arc<Hooks> {
+        self.plugins.hooks.clone()
     }
 }

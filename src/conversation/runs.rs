@@ -152,7 +152,7 @@ impl Conversations {
         let submission =
             Submission { job: Some(run.job.to_string()), changes, ..submission(claim, caller, input, &Unwatched) };
         let _slot = self.turn_slots.acquire().await;
-        let Finished { end, changes } = Box::pin(self.agent.run(submission, &Unattended)).await?;
+        let Finished { end, changes } = self.agent.take_turn(submission, &Unattended).await?;
         self.note_health(&end).await?;
         let mut ending = match wording::failure(&end) {
             Some((sentence, problem)) => failed(id, language, Failure(problem, sentence)),

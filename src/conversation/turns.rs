@@ -73,10 +73,10 @@ impl Conversations {
         let turn = async {
             let _slot = self.turn_slots.acquire().await;
             let began = std::time::Instant::now();
-            let finished = Box::pin(
-                self.agent.run(submission, &MoreFromSender { conversations: self, claim: &claim, zone: &zone }),
-            )
-            .await?;
+            let finished = self
+                .agent
+                .take_turn(submission, &MoreFromSender { conversations: self, claim: &claim, zone: &zone })
+                .await?;
             self.store.tally().turns.add(began.elapsed());
             self.note_health(&finished.end).await?;
             Ok(ending(finished, head, &draft, language).await)

@@ -28,6 +28,7 @@ pub fn sentence(failure: &Failure) -> Words {
         Failure::Filtered => words::FILTERED,
         Failure::Rejected | Failure::NoTools => words::REJECTED,
         Failure::OverBudget(sentence) => sentence.clone(),
+        Failure::Blocked(sentence) => Words::clone(sentence),
         Failure::Blank => words::BLANK,
         Failure::Stuck => words::STUCK,
         Failure::Unrecorded => words::UNRECORDED,

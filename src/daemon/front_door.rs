@@ -66,6 +66,7 @@ fn running(gateway: Arc<Gateway>) -> Running {
         memory: setup.memory.clone(),
         owners: setup.owners.clone(),
         models: setup.models.clone(),
+        hooks: setup.hooks.clone(),
         platforms: setup.policies.keys().cloned().collect(),
         web: gateway.web.clone(),
         door: gateway,

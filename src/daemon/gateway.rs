@@ -20,7 +20,8 @@ use crate::pipeline::{self, Media, MediaParts, Pipeline, Policies};
 use crate::platform::sibling::{self, Siblings};
 use crate::platform::terminal::{self, Terminal};
 use crate::platform::web::{self, Web};
-use crate::platform::{KINDS, Platform};
+use crate::platform::{Kind, Platform};
+use crate::plugin::Hooks;
 use crate::skill::Skills;
 use crate::store::{self, Spool, Store, StoreError};
 use crate::task::persist;
@@ -52,6 +53,7 @@ pub struct Setup {
     pub config: Arc<Profile>,
     pub memory: Memory,
     pub models: Arc<Models>,
+    pub hooks: Arc<Hooks>,
     pub skills: Arc<Skills>,
     pub jobs: Arc<Jobs>,
     pub webhooks: Vec<Webhook>,
@@ -131,7 +133,7 @@ impl Gateway {
 
     /// The switchboard sees to the platforms on which another profile fronts this one.
     fn connect(&self, parts: &Parts, platforms: Platforms) {
-        for name in KINDS.iter().map(|kind| PlatformName::new(kind.name)) {
+        for name in Kind::ever_named().map(PlatformName::new) {
             if parts.policies.get(&name).is_none_or(|policy| policy.via.is_none()) {
                 let platform = platforms.iter().find(|(built, _)| *built == name);
                 self.outbox.set_channel(&name, platform.map(|(_, platform)| Arc::new(Channel::new(platform.clone()))));
@@ -186,10 +188,13 @@ impl Gateway {
 impl Setup {
     fn of(profile: &Profile, parts: &Parts, outbox: &Arc<Outbox>, lanes: &Lanes) -> Arc<Self> {
         let (Parts { store, owners, models, policies, .. }, settings) = (parts, &profile.settings);
+        let hooks = &parts.plugins.hooks;
+        outbox.set_hooks(hooks, owners.language);
         let agent = Agent {
             memory: parts.memory.clone(),
             store: store.clone(),
-            model: Arc::new(Guarded { model: models.clone(), settings: settings.guardrails.clone() }),
+            model: hooks.around(Arc::new(Guarded { model: models.clone(), settings: settings.guardrails.clone() })),
+            hooks: hooks.clone(),
             tools: parts.tools.clone(),
             gate: parts.gate(profile),
             skills: parts.skills.clone(),
@@ -207,6 +212,7 @@ impl Setup {
             owners.clone(),
             parts.jobs.clone(),
             parts.scripts.clone(),
+            parts.plugins.clone(),
         );
         let media = MediaParts {
             store: store.clone(),
@@ -223,6 +229,7 @@ impl Setup {
             config: Arc::new(profile.clone()),
             memory: parts.memory.clone(),
             models: models.clone(),
+            hooks: hooks.clone(),
             skills: parts.skills.clone(),
             jobs: parts.jobs.clone(),
             webhooks: Webhook::all_of(profile),

@@ -13,7 +13,7 @@ use crate::message::{ChatKind, PersonId, PlatformName, Problem};
 use crate::model::{Ledger, Models, Studio};
 use crate::pipeline::Policies;
 use crate::platform::{KINDS, Kind, Platform};
-use crate::plugin::Servers;
+use crate::plugin::{Plugins, Servers};
 use crate::sandbox::{self, Backend, Workspaces};
 use crate::skill::Skills;
 use crate::store::Store;
@@ -52,6 +52,7 @@ pub struct Parts {
     pub scripts: Arc<Scripts>,
     pub tools: Arc<Toolbox>,
     pub servers: Servers,
+    pub plugins: Arc<Plugins>,
     pub policies: Policies,
     /// Those that have a config section or a secret, and a bot account of their own.
     pub platforms: Vec<(&'static Kind, Built)>,
@@ -81,9 +82,10 @@ impl Parts {
     /// Keeps the store of `earlier`, and its tools too if they would be built the same, since they own running commands.
     fn build(earlier: Option<&Self>, profile: &Profile, board: &Arc<Switchboard>) -> Result<Self, Problem> {
         let (mut policies, mut platforms) = (Policies::new(), Vec::new());
-        for kind in KINDS {
+        for kind in Kind::all_in(&profile.settings) {
             let policy = policy(profile, kind)?;
-            if policy.is_some() || profile.secrets.has(kind.secret) {
+            let is_plugged_in = !Kind::is_taken(kind.name) && profile.plugins.iter().any(|it| it.name == kind.name);
+            if policy.is_some() || profile.secrets.has(kind.secret) || is_plugged_in {
                 let may_be_open = profile.secrets.is_on(&AccessSettings::open_switch(kind.name));
                 let mut policy = AccessSettings { may_be_open, ..policy.unwrap_or_default() };
                 policy.allow_from.0.extend(allowed_in_env(profile, kind));
@@ -93,12 +95,9 @@ impl Parts {
                 policies.insert(PlatformName::new(kind.name), policy);
             }
         }
-        let people = profile
-            .settings
-            .owners
-            .0
-            .iter()
-            .map(|owner| Self::owner(owner).map_err(|fault| profile.file.blame(&["owners"], &fault)));
+        let people = profile.settings.owners.0.iter().map(|owner| {
+            Self::owner(owner, &profile.settings).map_err(|fault| profile.file.blame(&["owners"], &fault))
+        });
         let people = people.collect::<Result<_, _>>()?;
         let store = earlier.map_or_else(|| Store::open(&profile.database()), |earlier| Ok(earlier.store.clone()))?;
         let owners = Arc::new(Owners::new(profile, people, store.clone()));
@@ -123,6 +122,10 @@ impl Parts {
         };
         let servers = Servers::of(&workshop, same.map(|same| &same.servers))?;
         let workshop = Workshop { notebook: servers.notebook.clone(), ..workshop };
+        let plugins = Arc::new(Plugins::of(&workshop, same.map(|same| &*same.plugins)));
+        for (kind, built) in platforms.iter_mut().filter(|(kind, _)| !Kind::is_taken(kind.name)) {
+            plugins.platform(kind.name).into_iter().for_each(|plugged| *built = plugged);
+        }
         let hand_off: Box<dyn Tool> = Box::new(HandOff { from: profile.name.clone(), board: board.clone() });
         let lasting_tools = match same {
             Some(same) => same.lasting_tools.clone(),
@@ -135,7 +138,8 @@ impl Parts {
             CronJob { jobs: jobs.clone(), scripts: scripts.clone(), permissions: profile.settings.permissions.clone() };
         let delegate = DelegateTask(Errands { store: store.clone(), settings: profile.settings.delegation.clone() });
         let renewed: [Arc<dyn Tool>; 2] = [Arc::new(cronjob), Arc::new(delegate)];
-        let tools = Toolbox::with_sources(lasting_tools.iter().cloned().chain(renewed), servers.sources());
+        let sources = servers.sources().into_iter().chain(plugins.sources()).collect();
+        let tools = Toolbox::with_sources(lasting_tools.iter().cloned().chain(renewed), sources);
         let tools = Arc::new(tools.masked_by(Mask::of(&profile.name)));
         skills.know_tools(tools.names(), tool::permission::is_offered);
         let parts = Self {
@@ -153,6 +157,7 @@ impl Parts {
             skills,
             tools,
             servers,
+            plugins,
             policies,
             platforms,
             toolkit,
@@ -161,9 +166,9 @@ impl Parts {
         Ok(parts)
     }
 
-    pub fn owner(written: &str) -> Result<PersonId, String> {
+    pub fn owner(written: &str, settings: &Settings) -> Result<PersonId, String> {
         let (platform, id) = written.split_once(':').unwrap_or(("", written));
-        let kind = Kind::named(platform).ok_or_else(|| {
+        let kind = Kind::named_in(settings, platform).ok_or_else(|| {
             let fitting = KINDS.iter().find(|kind| (kind.check_id)(id, ChatKind::Private).is_ok());
             let example = fitting.map_or("PLATFORM", |kind| kind.name);
             let fix = format!("write it like \"{example}:{id}\", with no space; the platforms are {}", Kind::names());
@@ -176,7 +181,7 @@ impl Parts {
     pub fn gate(&self, profile: &Profile) -> Arc<dyn Gate> {
         let (store, owners, permissions) =
             (self.store.clone(), self.owners.clone(), profile.settings.permissions.clone());
-        Arc::new(Approvals { store, owners, permissions, reviewer: self.models.clone() })
+        Arc::new(Approvals { store, owners, permissions, reviewer: self.plugins.hooks.around(self.models.clone()) })
     }
 }
 
@@ -233,6 +238,7 @@ fn toolkit_digest(profile: &Profile, policies: &Policies) -> u64 {
     let mut digest = DefaultHasher::new();
     profile.file.digest_without(NOT_FOR_TOOLS, &mut digest);
     profile.secrets.digest(&mut digest);
+    profile.plugins.iter().for_each(|plugin| plugin.has_skills().hash(&mut digest));
     let keeper_of_notes =
         profile.settings.memory_server.as_ref().and_then(|name| profile.settings.mcp_servers.get(name));
     keeper_of_notes.map(crate::plugin::Server::fingerprint_of).hash(&mut digest);

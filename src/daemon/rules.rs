@@ -1,12 +1,13 @@
 //! Checks the tools, people and chats that the config's rules name. A mistyped deny rule would forbid nothing.
 
 use super::Parts;
-use crate::config::{DelegationSettings, IdList, Profile, Rule};
+use crate::config::{DelegationSettings, IdList, Profile, Rule, Settings};
 use crate::conversation::command;
 use crate::message::Problem;
 use crate::message::text::nearest;
 use crate::model::Models;
 use crate::platform::{KINDS, Kind, web};
+use crate::plugin::Server;
 use crate::tool::Toolbox;
 
 pub fn check(
@@ -20,7 +21,7 @@ pub fn check(
     for (key, rules) in [("deny", &permissions.deny), ("ask", &permissions.ask), ("allow", &permissions.allow)] {
         rules
             .iter()
-            .try_for_each(|rule| check_rule(rule, key, tools))
+            .try_for_each(|rule| check_rule(rule, key, tools, settings))
             .map_err(|fault| file.blame(&["permissions", key], &fault))?;
     }
     let mut listed = settings.webhooks.iter().flat_map(|hook| &hook.tools.0).filter(|name| !name.contains('*'));
@@ -57,13 +58,16 @@ fn check_delegation(settings: &DelegationSettings, tools: &Toolbox, models: &Mod
     Ok(())
 }
 
-fn check_rule(rule: &Rule, kind: &str, tools: &Toolbox) -> Result<(), String> {
+fn check_rule(rule: &Rule, kind: &str, tools: &Toolbox, settings: &Settings) -> Result<(), String> {
     for name in rule.tool.0.iter().filter(|name| !name.contains('*')) {
         match name.strip_prefix('/') {
             Some(_) if kind == "ask" => {
                 return Err(format!("{name} is a command, which can be allowed or denied but not asked about"));
             }
+            // A plugin that is off or broken must not take the profile with it.
+            Some(_) if settings.plugins.values().any(|plugin| plugin.has_accepted(&format!("answer {name}"))) => {}
             Some(name) => is_among(name, command::names())?,
+            None if settings.plugins.keys().any(|plugin| name.starts_with(&Server::prefix_of(plugin))) => {}
             None if tools.source_of(name).is_some() => is_a_tool(name, tools)?,
             None => {
                 is_among(name, tools.names())?;
@@ -79,14 +83,14 @@ fn check_rule(rule: &Rule, kind: &str, tools: &Toolbox) -> Result<(), String> {
     ids(&rule.person)
         .iter()
         .filter(|person| !is_a_key(person))
-        .try_for_each(|person| Parts::owner(person).map(drop))?;
-    ids(&rule.chat).iter().try_for_each(|chat| check_chat(chat))
+        .try_for_each(|person| Parts::owner(person, settings).map(drop))?;
+    ids(&rule.chat).iter().try_for_each(|chat| check_chat(chat, settings))
 }
 
 /// `platform:chat`, or `platform:chat:topic`.
-fn check_chat(written: &str) -> Result<(), String> {
+fn check_chat(written: &str, settings: &Settings) -> Result<(), String> {
     let (platform, place) = written.split_once(':').unwrap_or((written, ""));
-    let kind = Kind::named(platform);
+    let kind = Kind::named_in(settings, platform);
     let kind = kind.ok_or_else(|| {
         format!("`{written}` does not name its platform; write it as \"{}:{written}\"", KINDS[0].name)
     })?;

@@ -203,6 +203,9 @@ async fn report_parts(parts: &Parts) {
     for (kind, problem) in parts.platforms.iter().filter_map(|(kind, built)| Some((kind, built.clone().err()?))) {
         report(store, kind.name, Err(problem)).await;
     }
+    for plugin in &parts.plugins.all {
+        report(store, &format!("plugin {}", plugin.name()), plugin.manifest().map(|_| "enabled".into())).await;
+    }
     for (platform, policy) in &parts.policies {
         if let Some(host) = &policy.via {
             report(store, platform.as_str(), Ok(format!("fronted by profile {host}"))).await;

@@ -14,6 +14,7 @@ use super::activity::Activity;
 use super::channel::Channel;
 use super::live::Live;
 use super::{Outbox, render};
+use crate::config::HookPoint;
 use crate::message::{
     Caller, InboxId, Language, MessageId, Progress, Recipient, RichText, Tokens, ToolCall, ToolResult, words,
 };
@@ -32,6 +33,8 @@ pub struct Draft<'a> {
     to: Recipient,
     /// On a platform with a viewer, this does all the showing.
     live: Option<Box<Live>>,
+    /// A hook guards delivery, so nothing of the model's is shown until it has been through the outbox.
+    is_held: bool,
     text: watch::Sender<String>,
     activity: Activity,
     language: Language,
@@ -54,6 +57,7 @@ impl Outbox {
         Draft {
             outbox: self,
             live: Live::of(self, &to, turn, caller.role).map(Box::new),
+            is_held: self.hooks.read().as_ref().is_some_and(|(hooks, _)| hooks.guard(HookPoint::BeforeDelivery)),
             turn,
             to,
             text: watch::Sender::default(),
@@ -160,6 +164,7 @@ impl Drop for Draft<'_> {
 impl Progress for Draft<'_> {
     fn text(&self, delta: &str) {
         match &self.live {
+            _ if self.is_held => {}
             Some(live) => live.text(delta),
             None => self.text.send_modify(|text| text.push_str(delta)),
         }
@@ -173,11 +178,13 @@ impl Progress for Draft<'_> {
     }
 
     fn activity(&self, step: &str) {
-        self.activity.add(step);
+        if !self.is_held {
+            self.activity.add(step);
+        }
     }
 
     async fn call(&self, call: &ToolCall) {
-        if let Some(live) = &self.live {
+        if let Some(live) = self.live.as_ref().filter(|_| !self.is_held) {
             // The words that came with the call are shown before it.
             self.outbox.finished_with(&self.to.chat).await;
             live.call(call);
@@ -185,7 +192,7 @@ impl Progress for Draft<'_> {
     }
 
     fn result(&self, result: &ToolResult) {
-        self.live.iter().for_each(|live| live.result(result));
+        self.live.iter().filter(|_| !self.is_held).for_each(|live| live.result(result));
     }
 
     fn used(&self, tokens: Tokens) {

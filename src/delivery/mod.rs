@@ -8,6 +8,7 @@ mod file;
 mod live;
 mod markdown;
 mod outbox;
+mod screen;
 mod split;
 mod table;
 

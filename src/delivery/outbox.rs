@@ -13,9 +13,10 @@ use tracing::{Instrument, Span};
 
 use super::channel::{Channel, LONGEST_HOLD};
 use super::{file, live, render};
-use crate::config::Mask;
+use crate::config::{HookPoint, Mask};
 use crate::message::*;
 use crate::platform::{Kind, SendError};
+use crate::plugin::Hooks;
 use crate::store::{self, Change, Parcel, Spool, Store};
 use crate::task::{Backoff, Drains, persist};
 
@@ -27,6 +28,8 @@ pub struct Outbox {
     pub(super) spool: Spool,
     pub(super) mask: Mask,
     channels: RwLock<HashMap<PlatformName, Arc<Channel>>>,
+    /// With the profile's language. None unless a hook watches delivery.
+    pub(super) hooks: RwLock<Option<(Arc<Hooks>, Language)>>,
     drains: Arc<Drains<Chat>>,
     closed: CancellationToken,
     /// Tells the daemon of something to send in a chat that this process does not serve.
@@ -40,6 +43,7 @@ impl Outbox {
             spool,
             mask,
             channels: RwLock::default(),
+            hooks: RwLock::default(),
             drains: Drains::new(),
             ring: Box::new(ring),
             closed: CancellationToken::new(),
@@ -51,6 +55,10 @@ impl Outbox {
             None => {}
         });
         outbox
+    }
+
+    pub fn set_hooks(&self, hooks: &Arc<Hooks>, language: Language) {
+        *self.hooks.write() = hooks.watch(HookPoint::BeforeDelivery).then(|| (hooks.clone(), language));
     }
 
     pub fn channel_to(&self, platform: &PlatformName) -> Option<Arc<Channel>> {
@@ -116,12 +124,16 @@ impl Outbox {
 
     async fn drain(self: Arc<Self>, chat: Chat) {
         let mut backoff = Backoff::up_to(LONGEST_PAUSE);
-        while let Some(parcel) = persist(|| self.store.next_parcel(&chat)).await {
+        while let Some(mut parcel) = persist(|| self.store.next_parcel(&chat)).await {
             if let Ok(wait) = Duration::try_from(parcel.not_before.duration_since(Timestamp::now())) {
                 tokio::time::sleep(wait).await;
             }
             let Some(channel) = self.channel(&chat) else { return };
             let span = parcel.outgoing.answers.map_or_else(Span::none, InboxId::span);
+            let hooks = self.hooks.read().clone().filter(|_| !parcel.outgoing.is_screened);
+            if let Some((hooks, language)) = hooks {
+                Box::pin(self.screen(&hooks, language, &mut parcel)).instrument(span.clone()).await;
+            }
             let (problem, pause) = match self.send(&channel, &parcel).instrument(span.clone()).await {
                 Ok(()) => {
                     span.in_scope(|| log_sent(&parcel.outgoing.wording));

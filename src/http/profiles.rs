@@ -14,6 +14,7 @@ use crate::memory::Memory;
 use crate::message::{AccountId, Inbound, PlatformName, Problem, ProfileName};
 use crate::model::{Models, WantedModel};
 use crate::platform::web::Web;
+use crate::plugin::Hooks;
 use crate::skill::Skills;
 use crate::store::{self, Store};
 
@@ -62,6 +63,7 @@ pub struct Running {
     pub memory: Memory,
     pub owners: Arc<Owners>,
     pub models: Arc<Models>,
+    pub hooks: Arc<Hooks>,
     /// Those that are set up. Each reports its health under its name.
     pub platforms: Vec<PlatformName>,
     pub web: Arc<Web>,

@@ -210,7 +210,8 @@ impl Jobs {
             words::not_a_chat(written, if names.is_empty() { "-" } else { &names })
         };
         let (name, place) = written.trim().split_once(':').ok_or_else(unknown)?;
-        let adapter = Kind::named(name).ok_or_else(unknown)?;
+        let plugged = || self.platforms.contains(&PlatformName::new(name)).then(|| Kind::of_plugin(name));
+        let adapter = Kind::named(name).or_else(plugged).ok_or_else(unknown)?;
         let platform = PlatformName::new(adapter.name);
         if !self.platforms.contains(&platform) {
             return Err(unknown().into());

@@ -1,7 +1,7 @@
 //! What a conversation's log holds. These types are stored, so their serialised form is a data format.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{InboxId, Quote};
 
@@ -135,6 +135,21 @@ pub struct ToolResult {
     pub name: String,
     pub text: String,
     pub is_error: bool,
+}
+
+impl ToolCall {
+    pub fn parsed_arguments(&self) -> Map<String, Value> {
+        serde_json::from_str(&self.arguments).unwrap_or_default()
+    }
+
+    /// Equal arguments keep their spelling, on which the provider's cache depends. Says whether they differed.
+    pub fn set_arguments(&mut self, arguments: Map<String, Value>) -> bool {
+        let differ = arguments != self.parsed_arguments();
+        if differ {
+            self.arguments = Value::Object(arguments).to_string();
+        }
+        differ
+    }
 }
 
 impl ToolResult {

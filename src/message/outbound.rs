@@ -87,6 +87,9 @@ pub struct Outgoing {
     pub buttons: Vec<Button>,
     /// An earlier message whose buttons are taken away.
     pub dismisses: Option<MessageId>,
+    /// The hooks before delivery have had their say, or must not.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_screened: bool,
 }
 
 /// Pressing one is the same as sending its command, or else its label. So a platform without buttons loses nothing.
@@ -122,7 +125,7 @@ impl Button {
 
 impl Outgoing {
     pub fn new(to: Recipient, wording: Wording) -> Self {
-        Self { answers: None, to, wording, replaces: None, buttons: Vec::new(), dismisses: None }
+        Self { answers: None, to, wording, replaces: None, buttons: Vec::new(), dismisses: None, is_screened: false }
     }
 
     pub fn plain(answers: InboxId, to: Recipient, text: impl Into<String>) -> Self {

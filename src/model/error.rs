@@ -41,6 +41,8 @@ pub enum Failure {
     Rejected,
     /// Holds the sentence for the person.
     OverBudget(Words),
+    /// By a hook. Holds the sentence for the person.
+    Blocked(Box<Words>),
     Blank,
     /// The model goes round in circles, or keeps writing calls that cannot be read.
     Stuck,
@@ -60,7 +62,7 @@ impl Failure {
             Self::NotSetUp | Self::BadKey | Self::NoCredit | Self::NoSuchModel => true,
             Self::RateLimited | Self::Unavailable | Self::Stalled => true,
             Self::Overflow(_) | Self::NoTools | Self::Filtered | Self::Rejected => false,
-            Self::OverBudget(_) | Self::Blank | Self::Stuck | Self::Unrecorded => false,
+            Self::OverBudget(_) | Self::Blocked(_) | Self::Blank | Self::Stuck | Self::Unrecorded => false,
         }
     }
 
@@ -77,6 +79,7 @@ impl Failure {
             Self::Filtered => "reword the message, or use another provider",
             Self::Rejected => "check the model's settings against what the provider said; `talaria doctor` tries them",
             Self::OverBudget(_) => "raise it under budgets in config.yaml",
+            Self::Blocked(_) => "change or disable the plugin",
             Self::Blank => "raise the model's max_output_tokens, lower its reasoning, or use another model",
             Self::Stuck => "ask for less at once, or use a stronger model",
             Self::Unrecorded => "check that the disk has room",
@@ -87,6 +90,10 @@ impl Failure {
 impl ModelError {
     pub fn not_set_up(problem: Problem) -> Self {
         Self { failure: Failure::NotSetUp, problem, retry_after: None, began: false, is_a_fallbacks: false }
+    }
+
+    pub fn blocked(sentence: Words, problem: Problem) -> Self {
+        Self { failure: Failure::Blocked(sentence.into()), ..Self::not_set_up(problem) }
     }
 
     /// `status` is 200 for an error inside a stream.

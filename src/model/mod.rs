@@ -26,7 +26,9 @@ pub use studio::{Studio, Work};
 pub use vendor::Vendor;
 
 use crate::message::text::tokens_in;
-use crate::message::{Caller, ConversationId, Image, ModelChoice, Progress, Reply, Tokens, ToolList, ToolResult};
+use crate::message::{
+    Caller, ConversationId, Image, InboxId, ModelChoice, Progress, Reply, Tokens, ToolList, ToolResult,
+};
 
 /// About what the major providers count for a photo.
 const IMAGE_TOKENS: u32 = 1600;
@@ -59,6 +61,8 @@ pub struct Route {
     pub conversation: ConversationId,
     pub caller: Caller,
     pub job: Option<String>,
+    /// The turn that the call is made for, if any.
+    pub turn: Option<InboxId>,
     /// Lowers the cap on the reply.
     pub max_output: u32,
 }
@@ -72,6 +76,7 @@ impl Route {
             conversation: ConversationId(0),
             caller,
             job: None,
+            turn: None,
             max_output: u32::MAX,
         }
     }

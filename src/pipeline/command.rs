@@ -45,6 +45,12 @@ impl Stage for Command {
     type Out = Routed;
 
     async fn run(&self, mut routed: Routed) -> Result<Flow<Routed>> {
+        if let Some(text) = self.conversations.plugin_command_in(&routed.message).filter(|_| routed.may_speak)
+            && let Body::Message(content) = &mut routed.message.inbound.body
+        {
+            content.text = text;
+            routed.changes.push(Change::Reword { message: routed.message.id, inbound: routed.message.inbound.clone() });
+        }
         if routed.may_speak
             && self.conversations.skill_called_by(&routed.message, &routed.caller).await.is_some()
             && let Body::Message(content) = &mut routed.message.inbound.body

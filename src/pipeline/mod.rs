@@ -11,6 +11,7 @@ mod dedupe;
 mod dispatch;
 mod echo;
 mod gather;
+mod hook;
 mod job;
 mod media;
 mod mention;
@@ -38,13 +39,14 @@ use stage::stage;
 pub type Policies = HashMap<PlatformName, AccessSettings>;
 
 /// Each stage that a fate can name, in order, with what it does for a message that goes on.
-pub const STAGES: [(&str, &str); 18] = [
+pub const STAGES: [(&str, &str); 19] = [
     ("dedupe", "Stores it, once"),
     ("decode", "Finds something to read"),
     ("echo", "Leaves out what bots write"),
     ("claim", "Looks for the owner's code"),
     ("access", "Checks who may write"),
     ("route", "Finds its chat"),
+    ("hook", "Shows it to plugins"),
     ("recall", "Applies edits and recalls"),
     ("command", "Runs commands"),
     ("mention", "Checks that it is for the bot"),
@@ -88,6 +90,7 @@ pub fn build(
         .layer(stage(claim::ClaimOwnership(owners.clone()))) // before access: the first owner is a stranger until then
         .layer(stage(access::Access { store: store.clone(), owners: owners.clone(), policies: policies.clone() }))
         .layer(stage(route::Route))
+        .layer(stage(hook::Hook(conversations.hooks()))) // before all that reads its words
         .layer(stage(recall::AmendWaiting(store.clone()))) // after access: a stranger changes nothing
         .layer(stage(command::Command::new(conversations.clone(), limits.messages_per_minute))) // before mention: a command needs none
         .layer(stage(mention::Mention::new(policies, limits.observed_messages)))

@@ -17,13 +17,13 @@ impl Stage for AmendWaiting {
     type In = Routed;
     type Out = Routed;
 
-    async fn run(&self, routed: Routed) -> Result<Flow<Routed>> {
+    async fn run(&self, mut routed: Routed) -> Result<Flow<Routed>> {
         let Some(key) = routed.message.amends() else { return Ok(Flow::Next(routed)) };
         Ok(match amendment(&self.0, &routed.message, key).await? {
             Ok((amendment, lane)) => {
                 let lane = lane.unwrap_or(routed.lane);
-                let changes = vec![Change::AmendWaiting { lane: lane.clone(), amendment }];
-                Flow::Next(Routed { lane, changes, ..routed })
+                routed.changes.push(Change::AmendWaiting { lane: lane.clone(), amendment });
+                Flow::Next(Routed { lane, ..routed })
             }
             Err(verdict) => verdict.into(),
         })

@@ -15,6 +15,7 @@ pub mod kit;
 mod limits;
 pub mod matrix;
 pub mod mattermost;
+mod plugged;
 pub mod qq;
 pub mod sibling;
 pub mod signal;

@@ -72,13 +72,17 @@ impl Server {
         Self {
             name: name.to_owned(),
             fingerprint: Self::fingerprint_of(settings),
-            prefix: format!("mcp__{}__", plain(name)),
+            prefix: Self::prefix_of(name),
             filter: settings.tools.clone(),
             store: workshop.store.clone(),
             line: Arc::new(line),
             offers: Mutex::default(),
             listing: tokio::sync::Mutex::default(),
         }
+    }
+
+    pub fn prefix_of(name: &str) -> String {
+        format!("mcp__{}__", plain(name))
     }
 
     pub fn fingerprint_of(settings: &McpServerSettings) -> String {

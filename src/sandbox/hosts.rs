@@ -54,6 +54,21 @@ pub fn is_public(address: IpAddr) -> bool {
 pub struct Hosts(pub Vec<String>);
 
 impl Hosts {
+    /// Among the hosts, it takes the rest of the internet away. No config can hold it, since it is no host.
+    pub const NO_OTHERS: &str = "(no others)";
+
+    fn is_closed(&self) -> bool {
+        self.0.iter().any(|listed| listed == Self::NO_OTHERS)
+    }
+
+    /// Before any look-up, since a name that is looked up has been sent out.
+    pub(super) fn admit_name(&self, host: &str, port: u16) -> Result<(), SandboxError> {
+        let is_it =
+            |listed: &String| [host, &format!("{host}:{port}")].iter().any(|it| it.eq_ignore_ascii_case(listed));
+        let is_an_address = host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok();
+        if self.is_closed() && !is_an_address && !self.0.iter().any(is_it) { Err(unlisted(host, port)) } else { Ok(()) }
+    }
+
     /// The addresses to connect to. Connecting to these, and not looking the name up again, is what defeats rebinding.
     pub async fn resolve(&self, host: &str, port: u16) -> Result<Vec<SocketAddr>, SandboxError> {
         self.admit(host, port, Self::look_up(host, port).await?)
@@ -71,6 +86,9 @@ impl Hosts {
         mut found: Vec<SocketAddr>,
     ) -> Result<Vec<SocketAddr>, SandboxError> {
         found.retain(|address| self.allows(host.trim_matches(['[', ']']), *address));
+        if found.is_empty() && self.is_closed() {
+            return Err(unlisted(host, port));
+        }
         if found.is_empty() {
             return Err(SandboxError(format!(
                 "{host}:{port} is not a public address. An owner can allow it for their own calls under sandbox.hosts in config.yaml."
@@ -86,6 +104,12 @@ impl Hosts {
             names.iter().any(|name| name.eq_ignore_ascii_case(listed))
                 || listed.parse::<IpNet>().is_ok_and(|range| range.contains(&ip))
         };
-        is_public(ip) || self.0.iter().any(covers)
+        (is_public(ip) && !self.is_closed()) || self.0.iter().any(covers)
     }
+}
+
+fn unlisted(host: &str, port: u16) -> SandboxError {
+    SandboxError(format!(
+        "{host}:{port} is not among the plugin's hosts. Add it under plugins.NAME.sandbox.hosts in config.yaml."
+    ))
 }

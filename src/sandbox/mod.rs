@@ -22,6 +22,9 @@ pub use workspaces::Workspaces;
 use crate::config::{Profile, own_program};
 use crate::message::{Audience, Problem};
 
+/// What the audience of a plugin's program begins with. That program may read the plugin's folder.
+pub const PLUGIN: &str = "plugin:";
+
 pub fn build(profile: &Profile) -> Result<Arc<dyn Backend>, Problem> {
     match profile.settings.terminal.backend.as_str() {
         "local" => Ok(local(profile)?),

@@ -102,11 +102,13 @@ impl Policy {
             .ok_or_else(|| Refusal(400, "this proxy takes CONNECT and http:// requests".into()))?;
         let (host, port) =
             (request.url.host_str().unwrap_or_default(), request.url.port_or_known_default().unwrap_or(80));
-        let addresses = Hosts::look_up(host, port).await.map_err(|SandboxError(why)| Refusal(502, why))?;
-        let addresses = self.hosts.admit(host, port, addresses).map_err(|SandboxError(why)| {
+        let denied = |SandboxError(why)| {
             let _ = self.denials.send(why.clone());
             Refusal(403, why)
-        })?;
+        };
+        self.hosts.admit_name(host, port).map_err(denied)?;
+        let addresses = Hosts::look_up(host, port).await.map_err(|SandboxError(why)| Refusal(502, why))?;
+        let addresses = self.hosts.admit(host, port, addresses).map_err(denied)?;
         let origin = request.url.origin().ascii_serialization().parse();
         let mut server = match origin.ok().and_then(|origin| self.upstream.intercept(&origin)) {
             Some(upstream) => tunnel(&upstream, &format!("{host}:{port}")).await?,

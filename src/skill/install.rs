@@ -68,7 +68,7 @@ impl Skills {
     }
 }
 
-async fn clone(url: &str, into: &Path) -> Result<(), String> {
+pub async fn clone(url: &str, into: &Path) -> Result<(), String> {
     let has_credentials = |url: url::Url| url.password().is_some() || (url.scheme() != "ssh" && url.username() != "");
     if url::Url::parse(url).is_ok_and(has_credentials) {
         return Err("the URL holds credentials, which would be stored; use ssh or git's credential store".into());

@@ -24,7 +24,7 @@ use parking_lot::Mutex;
 pub use curator::Curator;
 pub use edit::Edit;
 pub use history::Revision;
-pub use install::Quarantine;
+pub use install::{Quarantine, clone};
 pub use manifest::plain_name;
 pub use scan::{Finding, findings};
 pub use shelf::{Fault, Scope, Skill};
@@ -72,6 +72,8 @@ type Tools = (HashSet<String>, fn(&str, &Caller) -> bool);
 pub struct Skills {
     profile_dir: PathBuf,
     settings: SkillSettings,
+    /// The folders of the plugins that add skills.
+    plugins: Vec<PathBuf>,
     store: Store,
     workspaces: Arc<Workspaces>,
     /// The variables that commands are to get, and whether each has a value.
@@ -95,6 +97,7 @@ impl Skills {
         Arc::new(Self {
             profile_dir: profile.dir.clone(),
             settings: profile.settings.skills.clone(),
+            plugins: profile.plugins.iter().filter(|it| it.has_skills()).map(|it| it.folder.clone()).collect(),
             store,
             workspaces,
             passed: terminal.env_passthrough.0.iter().map(|name| (name.clone(), profile.secrets.has(name))).collect(),
@@ -159,7 +162,10 @@ impl Skills {
             Some(Root { scope: Scope::Profile, base: self.folder(), start: "" }),
             self.settings.trusted_user_folder().map(|base| Root { scope: Scope::User, base, start: "" }),
         ];
-        let shelves: Vec<_> = roots.into_iter().flatten().map(|root| self.shelf(root, matters)).collect();
+        let plugged =
+            self.plugins.iter().map(|base| Root { scope: Scope::Plugin, base: base.clone(), start: "skills" });
+        let shelves: Vec<_> =
+            roots.into_iter().flatten().chain(plugged).map(|root| self.shelf(root, matters)).collect();
         let (mut catalogue, mut names) = (Catalogue::default(), HashSet::new());
         for shelf in shelves.iter().map(|shelf| &**shelf).chain([&*SHIPPED]) {
             catalogue.skills.extend(shelf.skills.iter().filter(|skill| names.insert(skill.name())).cloned());

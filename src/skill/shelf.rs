@@ -37,6 +37,7 @@ pub enum Scope {
     Workspace,
     Profile,
     User,
+    Plugin,
     Quarantine,
 }
 

@@ -12,6 +12,7 @@ impl Skill {
             (Some(Scope::Quarantine), _) => return "in the source".into(),
             (Some(Scope::Workspace), _) => return "the workspace's".into(),
             (Some(Scope::User), _) => format!("in ~/{SHARED_SKILLS}"),
+            (Some(Scope::Plugin), _) => "a plugin's".into(),
             (Some(Scope::Profile), SkillAuthor::Owner) => "yours".into(),
             (Some(Scope::Profile), SkillAuthor::Agent) => "the agent's".into(),
             (Some(Scope::Profile), SkillAuthor::Source(source)) => format!("from {source}"),

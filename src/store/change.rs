@@ -33,6 +33,21 @@ pub enum Change {
         message: InboxId,
         remedy: Remedy,
     },
+    /// Adds to what `talaria why` says of a message.
+    Annotate {
+        message: InboxId,
+        note: String,
+    },
+    /// Replaces what a message says, while it has no fate.
+    Reword {
+        message: InboxId,
+        inbound: Inbound,
+    },
+    /// Replaces what waits in the outbox, which is then sent from its start.
+    Repack {
+        parcel: i64,
+        outgoing: Outgoing,
+    },
     Enqueue {
         message: InboxId,
         lane: LaneId,
@@ -327,6 +342,9 @@ impl Change {
             Self::Undeliver { turn, verdict } => inbox::revise(sql, *turn, Fate::Answered, verdict),
             Self::Redeliver { turn, verdict } => inbox::revise(sql, *turn, Fate::Failed, verdict),
             Self::Offer { message, remedy } => inbox::offer(sql, *message, remedy),
+            Self::Annotate { message, note } => inbox::annotate(sql, *message, note),
+            Self::Reword { message, inbound } => inbox::reword(sql, *message, inbound),
+            Self::Repack { parcel, outgoing } => outbox::repack(sql, *parcel, outgoing),
             Self::Enqueue { message, lane, audience, at } => lanes::enqueue(sql, *message, lane, audience, at),
             Self::OpenLane { lane, audience, at } => lanes::open(sql, lane, audience, at),
             Self::Choose { lane, choice } => lanes::choose(sql, lane, choice),

@@ -85,3 +85,15 @@ pub fn offer(sql: &Sql, message: InboxId, remedy: &Remedy) -> Result<usize> {
 pub fn set_draft(sql: &Sql, turn: InboxId, draft: Option<&MessageId>) -> Result<usize> {
     sql.run("UPDATE inbox SET draft = $2 WHERE id = $1", params![turn, draft])
 }
+
+/// A note that is there already is left out, and so is one that would take them past 2000 characters.
+pub fn annotate(sql: &Sql, message: InboxId, note: &str) -> Result<usize> {
+    sql.run(
+        "UPDATE inbox SET notes = notes || $2 WHERE id = $1 AND REPLACE(notes, $2, '') = notes AND LENGTH(notes || $2) <= 2000",
+        params![message, format!("; {note}")],
+    )
+}
+
+pub fn reword(sql: &Sql, message: InboxId, inbound: &Inbound) -> Result<usize> {
+    sql.run("UPDATE inbox SET payload = $2 WHERE id = $1 AND fate = 'pending'", params![message, Json(inbound)])
+}

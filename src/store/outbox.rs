@@ -156,3 +156,7 @@ pub fn push_once(sql: &Sql, subject: &str, outgoing: &Outgoing) -> Result<usize>
         _ => push(sql, outgoing),
     }
 }
+
+pub fn repack(sql: &Sql, parcel: i64, outgoing: &Outgoing) -> Result<usize> {
+    sql.run("UPDATE outbox SET body = $2, parts_sent = 0 WHERE id = $1", params![parcel, Json(outgoing)])
+}

@@ -53,7 +53,7 @@ impl Store {
             Some(_) => ("fate NOT IN ('pending', 'answered') AND fate = $3", "id"),
         };
         let select = format!(
-            "SELECT received_at, inbox.platform, inbox.chat, sender, fate, stage, reason, fix,
+            "SELECT received_at, inbox.platform, inbox.chat, sender, fate, stage, reason || notes, fix,
                     (SELECT MAX(last_error) FROM outbox WHERE outbox.platform = inbox.platform
                         AND outbox.chat = inbox.chat AND answers = COALESCE(turn, inbox.id)), id, remedy
                  FROM inbox

@@ -94,6 +94,7 @@ impl Embedded {
             model,
             tools: Arc::new(Toolbox::new(tools)),
             gate,
+            hooks: parts.plugins.hooks.clone(),
             skills: parts.skills,
             persona: "Be brief.".into(),
             personalities: Default::default(),

@@ -39,6 +39,7 @@ mod memory;
 mod permissions;
 mod persona;
 mod platforms;
+mod plugins;
 mod profiles;
 mod real_model;
 mod recall;

@@ -50,5 +50,5 @@ pub async fn help(conversations: &Conversations, asked: &Invocation<'_>) -> Resu
     };
     let theirs = COMMANDS.iter().filter(|command| command.is_for(asked.caller, conversations));
     let line = |command: &super::Command| command.does.map(|does| format!("\n/{} — {does}", command.names[0]));
-    Ok(asked.reply(opening + theirs.map(line).collect::<Words>()))
+    Ok(asked.reply(opening + theirs.map(line).collect::<Words>() + super::plugins::listed(conversations, asked.caller)))
 }

@@ -11,6 +11,7 @@ mod model;
 mod parse;
 mod people;
 mod personality;
+mod plugins;
 mod sessions;
 mod skills;
 mod spending;
@@ -22,7 +23,7 @@ pub use asking::{is_for_background, is_steering, request_in};
 pub use invocation::Invocation;
 pub use parse::{after_slash, of, slashed, words};
 pub use people::verdict_on;
-pub use table::{menu, names};
+pub use table::{is_built_in, menu, names};
 
 use super::Conversations;
 use crate::message::words::only_for_owners;
@@ -66,9 +67,9 @@ impl When {
     }
 }
 
-impl Command {
-    fn is_for(&self, caller: &Caller, conversations: &Conversations) -> bool {
-        match (self.who, permission::for_command(&conversations.permissions, self.names[0], caller)) {
+impl Who {
+    fn admits(self, name: &str, caller: &Caller, conversations: &Conversations) -> bool {
+        match (self, permission::for_command(&conversations.permissions, name, caller)) {
             (Who::OwnersOnly, _) | (Who::Owners, None) => caller.role == Role::Owner,
             (_, Some(ruled)) => ruled,
             (Who::Anyone, None) => true,
@@ -76,13 +77,12 @@ impl Command {
         }
     }
 
-    pub fn refusal(&self, message: &Received, caller: &Caller, conversations: &Conversations) -> Option<Ending> {
-        let name = self.names[0];
-        (!self.is_for(caller, conversations)).then(|| {
+    fn refusal(self, name: &str, message: &Received, caller: &Caller, conversations: &Conversations) -> Option<Ending> {
+        (!self.admits(name, caller, conversations)).then(|| {
             let verdict = Verdict::new(Fate::Refused, "command", format!("/{name} is for owners there"));
             let verdict = verdict.fix(match message.inbound.sender.kind {
                 SenderKind::Anonymous => "send it under your own name; an anonymous sender is never an owner".into(),
-                _ if matches!(self.who, Who::OwnersOnly) => {
+                _ if matches!(self, Who::OwnersOnly) => {
                     format!("add \"{}\" to owners in config.yaml, if they should be one", caller.person)
                 }
                 _ => format!(
@@ -96,6 +96,16 @@ impl Command {
                 ..message.reply(only_for_owners(name).say(caller.language))
             }))
         })
+    }
+}
+
+impl Command {
+    fn is_for(&self, caller: &Caller, conversations: &Conversations) -> bool {
+        self.who.admits(self.names[0], caller, conversations)
+    }
+
+    pub fn refusal(&self, message: &Received, caller: &Caller, conversations: &Conversations) -> Option<Ending> {
+        self.who.refusal(self.names[0], message, caller, conversations)
     }
 
     pub async fn run(&self, conversations: &Conversations, invocation: Invocation<'_>) -> store::Result<Ending> {

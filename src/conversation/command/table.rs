@@ -1,8 +1,8 @@
 //! Every command: its names, what it does, who may use it, when it runs, and its function.
 
 use super::{
-    Command, When, Who, approval, asking, basics, council, jobs, memory, model, people, personality, sessions, skills,
-    spending,
+    Command, When, Who, approval, asking, basics, council, jobs, memory, model, people, personality, plugins, sessions,
+    skills, spending,
 };
 use crate::message::{Language, MenuEntry, words};
 
@@ -45,6 +45,7 @@ pub static COMMANDS: &[Command] = &[
     command!(["memory"], DOES_MEMORY, Anyone, InTurn, memory::show),
     command!(["forget"], DOES_FORGET, Anyone, InTurn, memory::forget),
     command!(["skills"], DOES_SKILLS, Anyone, InTurn, skills::skills),
+    command!(["plugin"], DOES_PLUGIN, Anyone, InTurn, plugins::plugin),
     command!(["cron", "jobs"], DOES_CRON, Anyone, InTurn, jobs::cron),
     command!(["timezone"], DOES_TIMEZONE, Anyone, InTurn, jobs::timezone),
     command!(["whoami"], DOES_WHOAMI, Anyone, AtOnce, people::whoami),
@@ -57,6 +58,10 @@ pub static COMMANDS: &[Command] = &[
 
 pub fn names() -> impl Iterator<Item = &'static str> {
     COMMANDS.iter().map(|command| command.names[0])
+}
+
+pub fn is_built_in(name: &str) -> bool {
+    COMMANDS.iter().any(|command| command.names.contains(&name))
 }
 
 pub fn menu(language: Language) -> Vec<MenuEntry> {

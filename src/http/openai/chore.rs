@@ -10,7 +10,7 @@ use crate::config::Mask;
 use crate::conversation::sentence;
 use crate::http::{ApiError, Principal};
 use crate::message::{ToolList, Unwatched};
-use crate::model::{Message, Model, Purpose, Request, Route};
+use crate::model::{Message, Purpose, Request, Route};
 
 const SYSTEM: &str = "Do the small task that you are given, and answer in exactly the form that it asks for.";
 const LONGEST_ANSWER: u32 = 2000;
@@ -27,7 +27,8 @@ pub async fn answer(principal: &Principal, History { instructions, text, .. }: H
     let route = &Route { max_output: LONGEST_ANSWER, ..Route::new(principal.caller().await?, Purpose::Side("client")) };
     let system = if instructions.is_empty() { SYSTEM } else { &instructions };
     let request = Request { system, tools: ToolList::none(), messages: &[Message::user(text)], turn_start: 0, route };
-    let completion = principal.profile.models.complete(request, &Unwatched).await;
+    let completion =
+        principal.profile.hooks.around(principal.profile.models.clone()).complete(request, &Unwatched).await;
     let completion = completion
         .map_err(|error| ApiError::new(StatusCode::BAD_GATEWAY, sentence(&error.failure).say(route.caller.language)))?;
     let text = Mask::of(&principal.profile.config.name).apply(&completion.reply.text).into_owned();

@@ -107,6 +107,10 @@ catalogue! {
         en: "List the skills, each a command too",
         zh: "列出技能，每个技能也是一条命令",
     }
+    DOES_PLUGIN {
+        en: "List or run the plugins' commands",
+        zh: "列出或运行插件的命令",
+    }
     DOES_CRON {
         en: "List and change reminders and jobs",
         zh: "查看和修改提醒与定时任务",

@@ -17,7 +17,7 @@ use super::programs::Programs;
 use super::scratch::{Folder, Scratch};
 use super::view::{self, Access, View};
 use super::{Running, launcher, seatbelt};
-use crate::config::{Environment, Profile, SandboxSettings};
+use crate::config::{Environment, Installed, Profile, SandboxSettings};
 use crate::message::Audience;
 use crate::sandbox::proxy::Proxy;
 use crate::sandbox::{Hosts, Place, Process, Widening};
@@ -41,6 +41,7 @@ pub struct Machine {
     profile_dir: PathBuf,
     key_file: PathBuf,
     listed: SandboxSettings,
+    plugin_skills: Vec<PathBuf>,
     user_skills: Option<PathBuf>,
     memory_mb: u64,
     processes: u64,
@@ -57,6 +58,12 @@ impl Machine {
             profile_dir: profile.dir.clone(),
             key_file: profile.secrets.vault().key_file().to_owned(),
             listed: profile.settings.sandbox.clone(),
+            plugin_skills: profile
+                .plugins
+                .iter()
+                .filter(|it| it.has_skills())
+                .map(|it| it.folder.join("skills"))
+                .collect(),
             user_skills: profile.settings.skills.trusted_user_folder(),
             memory_mb: profile.settings.terminal.max_memory_mb.get().into(),
             processes: profile.settings.terminal.max_processes.get().into(),
@@ -167,6 +174,9 @@ impl Machine {
             paths.iter().for_each(|path| view.grant(path, access));
         }
         self.show_skills(&mut view);
+        let plugin = place.audience.as_str().strip_prefix(crate::sandbox::PLUGIN);
+        let own = plugin.map(|name| Installed::folder(&self.profile_dir, name));
+        own.iter().chain(&self.plugin_skills).for_each(|folder| self.show_of_plugin(&mut view, folder));
         Ok(view)
     }
 
@@ -179,6 +189,15 @@ impl Machine {
             _ => {}
         }
         self.user_skills.iter().for_each(|folder| view.grant(folder, Access::Read));
+    }
+
+    /// Never through a link, which the plugin's author could have pointed anywhere.
+    fn show_of_plugin(&self, view: &mut View, folder: &Path) {
+        let within = folder.strip_prefix(&self.profile_dir).unwrap_or(folder);
+        let unlinked = self.profile_dir.canonicalize().map(|profile| profile.join(within));
+        let path = folder.canonicalize().ok().filter(|path| unlinked.is_ok_and(|unlinked| *path == unlinked));
+        let path = path.filter(|path| !view.allows(path, Access::Read));
+        view.grants.extend(path.map(|path| view::Grant { path, access: Access::Read }));
     }
 
     fn expanded(&self, path: &Path) -> PathBuf {

@@ -1,7 +1,7 @@
 //! Each platform's server, or a stand-in for it, behind one trait.
 
-mod line;
 mod call;
+mod line;
 pub mod programs;
 mod server;
 mod trial;
