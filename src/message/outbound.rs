@@ -118,6 +118,16 @@ impl Button {
         self.command.as_ref().is_none_or(|command| command.len() <= 64)
     }
 
+    /// What whoever presses it says.
+    pub fn says(&self) -> String {
+        self.command.clone().unwrap_or_else(|| Self::saying_label(&self.label))
+    }
+
+    /// A label is the model's own text, so in quotation marks it can never be a command.
+    pub fn saying_label(label: &str) -> String {
+        format!("\"{label}\"")
+    }
+
     pub fn sending(command: String, label: &Words, language: Language) -> Self {
         Self { label: label.say(language), command: Some(command) }
     }

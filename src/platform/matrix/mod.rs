@@ -95,7 +95,8 @@ impl Platform for Matrix {
 
     async fn identify(&self) -> Result<Identity, LinkError> {
         let me = self.api.me().await?;
-        Ok(Identity { account: AccountId::new(me), handle: me.into(), ..Identity::default() })
+        let invite = Some(format!("https://matrix.to/#/{me}"));
+        Ok(Identity { account: AccountId::new(me), handle: me.into(), invite, ..Identity::default() })
     }
 
     async fn listen(&self, inbox: &dyn Inbox, _: &[MenuEntry]) -> Result<Infallible, LinkError> {

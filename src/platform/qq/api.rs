@@ -24,6 +24,8 @@ pub struct Api {
     pub token: Token<SecretString>,
 }
 
+pub const UNASKED_REFUSED: u64 = 40_034_105;
+
 pub struct Failure {
     /// QQ's own, or 0.
     pub code: u64,
@@ -41,14 +43,10 @@ impl Api {
             let url = url.map_or_else(|| usual.parse(), Ok);
             Web::new(KIND.title, url.map_err(|cause| Problem::new(cause, "set it under platforms.qq"))?.0)
         };
-        let app_id = match secrets.plain(APP_ID) {
-            Some(id) => id.to_owned(),
-            None => secrets.require(APP_ID)?.expose_secret().to_owned(),
-        };
         Ok(Self {
             web: web(settings.api_url, "https://api.sgroup.qq.com")?,
             tokens: web(settings.token_url, "https://bots.qq.com/app/getAppAccessToken")?,
-            app_id,
+            app_id: secrets.require_plain(APP_ID)?.into(),
             secret: secrets.require(SECRET)?,
             token: Token::default(),
         })
@@ -137,7 +135,7 @@ impl From<Failure> for Fault {
 impl From<Failure> for SendError {
     fn from(Failure { code, fault }: Failure) -> Self {
         match code {
-            22009 | 40_034_102 | 40_034_105 | 40_054_013 => Self::WindowClosed(Problem::new(
+            22009 | 40_034_102 | UNASKED_REFUSED | 40_054_013 => Self::WindowClosed(Problem::new(
                 format!("no reply can be made, and an unasked message is refused: {}", fault.into_problem().cause),
                 "write to the bot again, and allow its unasked messages in that chat's settings in QQ",
             )),

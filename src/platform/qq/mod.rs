@@ -55,6 +55,8 @@ struct Qq {
     /// QQ grants these to some bots only, and tells by refusing a message.
     lacks_markdown: AtomicBool,
     lacks_buttons: AtomicBool,
+    /// The buttons of those whose text was refused, which says nothing of other questions.
+    refused_questions: Recent<()>,
     /// The indexes by which a quote names the bot's messages.
     said: Recent<()>,
     /// The messages on which a reply of the ration has gone for typing, or for a stream.
@@ -77,6 +79,7 @@ fn build(profile: &Profile) -> Result<Arc<dyn Platform>, SetupError> {
         api: Arc::new(api::Api::new(&profile.secrets, settings).map_err(SetupError::Missing)?),
         lacks_markdown: AtomicBool::new(false),
         lacks_buttons: AtomicBool::new(false),
+        refused_questions: Recent::new(),
         said: Recent::new(),
         typed_for: Recent::new(),
         streamed_for: Recent::new(),

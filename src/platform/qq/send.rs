@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Qq;
-use super::api::Failure;
+use super::api::{Failure, UNASKED_REFUSED};
 use crate::message::{Button, ChatKind, MessageId, Recipient, ReplyContext, RichText, SendKey};
 use crate::platform::kit::Loose;
 use crate::platform::kit::markup::{Dialect, Markdown};
@@ -65,6 +65,14 @@ fn defused(text: &str) -> String {
     parted.iter().fold(text.to_owned(), |text, (tag, parted)| text.replace(tag, parted))
 }
 
+fn is_about_form(code: u64) -> bool {
+    [&NO_MARKDOWN[..], &BAD_MARKDOWN, &BAD_KEYBOARD, &LINK_REFUSED].iter().any(|codes| codes.contains(&code))
+}
+
+fn name_of(buttons: &[Button]) -> String {
+    buttons.iter().map(Button::says).collect()
+}
+
 fn without_links(text: &str) -> String {
     let (mut out, mut rest) = (String::new(), text);
     while let Some((before, link)) = rest.split_once("://") {
@@ -85,12 +93,22 @@ impl Qq {
             Some(Err(Failure { code: REPEATED, .. })) => return Ok(MessageId::default()),
             Some(Err(failure)) if !REPLY_REFUSED.contains(&failure.code) => return Err(failure),
             Some(Ok(sent)) => sent,
-            Some(Err(_)) | None => self.api.post(to, "messages", &message).await?,
+            Some(Err(_)) | None => self.send_unasked(to, &message).await?,
         };
         if let Some(index) = sent["ext_info"]["ref_idx"].filled() {
             self.said.put(index, ());
         }
         Ok(MessageId::new(sent["id"].as_str().unwrap_or_default()))
+    }
+
+    /// QQ has many codes for refusing these. Whatever is wrong with the message itself, the next reply finds out.
+    async fn send_unasked(&self, to: &Recipient, message: &Value) -> Result<Value, Failure> {
+        self.api.post(to, "messages", message).await.map_err(|failure| match failure.fault {
+            Fault::Refused(_) if to.context.is_some() && !is_about_form(failure.code) => {
+                Failure { code: UNASKED_REFUSED, ..failure }
+            }
+            _ => failure,
+        })
     }
 
     /// Each form has a key of its own, since a refused send may have used its number up.
@@ -123,7 +141,8 @@ impl Buttons for Qq {
     fn can_show(&self, _: &RichText, buttons: &[Button]) -> bool {
         let fits = |button: &Button| (1..=LONGEST_LABEL).contains(&button.label.chars().count());
         let is_allowed = !self.lacks_buttons.load(Relaxed) && !self.lacks_markdown.load(Relaxed);
-        is_allowed && buttons.len() <= ROW * MOST_ROWS && buttons.iter().all(fits)
+        let is_refused = self.refused_questions.get(&name_of(buttons)).is_some();
+        is_allowed && !is_refused && buttons.len() <= ROW * MOST_ROWS && buttons.iter().all(fits)
     }
 
     async fn send_with(
@@ -133,24 +152,26 @@ impl Buttons for Qq {
         buttons: &[Button],
         key: SendKey,
     ) -> Result<MessageId, SendError> {
-        let button = |(index, Button { label, command }): (usize, &Button)| {
-            // A label is the model's own text, so in quotation marks it can never be a command.
-            let says = command.clone().unwrap_or_else(|| format!("\"{label}\""));
+        let button = |(index, button): (usize, &Button)| {
+            let (label, says) = (&button.label, button.says());
             json!({
                 "id": index.to_string(),
                 "render_data": {"label": label, "visited_label": label, "style": 1},
                 "action": {"type": 1, "permission": {"type": 2}, "data": says, "unsupport_tips": says},
             })
         };
-        let buttons = Vec::from_iter(buttons.iter().enumerate().map(button));
-        let rows = Vec::from_iter(buttons.chunks(ROW).map(|row| json!({ "buttons": row })));
+        let keys = Vec::from_iter(buttons.iter().enumerate().map(button));
+        let rows = Vec::from_iter(keys.chunks(ROW).map(|row| json!({ "buttons": row })));
         let message =
             json!({"msg_type": 2, "markdown": {"content": markdown(text)}, "keyboard": {"content": {"rows": rows}}});
-        let refusals = [&NO_MARKDOWN[..], &BAD_MARKDOWN, &BAD_KEYBOARD, &LINK_REFUSED];
         match self.deliver(to, message, key.part(3)).await {
             // On the next attempt `can_show` has them spelt out.
-            Err(Failure { code, fault }) if refusals.iter().any(|codes| codes.contains(&code)) => {
-                self.lacks_buttons.store(true, Relaxed);
+            Err(Failure { code, fault }) if is_about_form(code) => {
+                if BAD_MARKDOWN.contains(&code) || LINK_REFUSED.contains(&code) {
+                    self.refused_questions.put(&name_of(buttons), ());
+                } else {
+                    self.lacks_buttons.store(true, Relaxed);
+                }
                 Err(Fault::Passing(fault.into_problem()).into())
             }
             sent => Ok(sent?),

@@ -84,7 +84,9 @@ fn build(profile: &Profile) -> Result<Arc<dyn Platform>, SetupError> {
 
 impl Signal {
     fn identity(&self) -> Identity {
-        Identity { account: AccountId::new(&self.rpc.account), handle: self.rpc.account.clone(), ..Identity::default() }
+        let number = &self.rpc.account;
+        let invite = Some(format!("https://signal.me/#p/{number}"));
+        Identity { account: AccountId::new(number), handle: number.clone(), invite, ..Identity::default() }
     }
 }
 

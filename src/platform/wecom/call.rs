@@ -16,6 +16,9 @@ use crate::platform::kit::{Frame, Loose, Session};
 const BUSY: i64 = -1;
 /// Too many calls in all, and too many sends in one chat.
 const TOO_FAST: [i64; 2] = [45009, 846607];
+/// The request is unknown, as after a restart, and the stream has expired.
+const TOO_LATE: [i64; 2] = [846605, 846608];
+const WRITE_AGAIN: &str = "write to the bot again";
 /// WeCom does not say how long to wait.
 const PAUSE: Duration = Duration::from_secs(10);
 
@@ -75,12 +78,21 @@ pub fn id_of(frame: &Value) -> &str {
     frame["headers"]["req_id"].text()
 }
 
+pub fn too_late() -> Fault {
+    Fault::Refused(Problem::new("WeCom takes no more replies to that message", WRITE_AGAIN))
+}
+
+pub fn is_too_late(refusal: &Problem) -> bool {
+    refusal.fix == WRITE_AGAIN
+}
+
 pub fn checked(answer: &Value, fix: &str) -> Result<(), Fault> {
     let said = || format!("code {}: {}", answer["errcode"], quoted(answer["errmsg"].text()));
     match answer["errcode"].as_i64() {
         Some(0) => Ok(()),
         None | Some(BUSY) => Err(Fault::outage(KIND.title, format!("it answers with {}", said()))),
         Some(code) if TOO_FAST.contains(&code) => Err(Fault::Throttled(PAUSE)),
+        Some(code) if TOO_LATE.contains(&code) => Err(too_late()),
         Some(_) => Err(Fault::Refused(Problem::new(format!("WeCom refuses with {}", said()), fix))),
     }
 }

@@ -22,8 +22,7 @@ fn key(place: usize, Button { label, command }: &Button) -> String {
 /// What the button with this key says, and its label.
 pub fn pressed(key: &str) -> Option<(Content, String)> {
     let (command, label) = key.split_once('|')?.1.split_once('|')?;
-    // In quotation marks, a label can never be a command.
-    let text = if command.is_empty() { format!("\"{label}\"") } else { command.into() };
+    let text = if command.is_empty() { Button::saying_label(label) } else { command.into() };
     Some((Content { text, addressee: Addressee::ThisBot, is_press: true, ..Content::default() }, label.into()))
 }
 

@@ -11,6 +11,7 @@ use super::{BOT_ID, KIND, SECRET, WeCom, decode};
 use crate::message::{Inbox, Problem};
 use crate::platform::kit::Socket;
 use crate::platform::{Fault, LinkError};
+use crate::task::persist;
 
 /// A wrong secret, and a wrong id.
 const WRONG_CREDENTIALS: [i64; 2] = [853000, 93019];
@@ -53,8 +54,9 @@ impl WeCom {
                     events.extend(decode::event(&frame, self.bot_name.as_deref()));
                 }
             }
+            // WeCom sends nothing again, so they are held until the store takes them.
             if !events.is_empty() {
-                inbox.accept(&identity.account, events).await?;
+                persist(|| inbox.accept(&identity.account, events.clone())).await;
             }
             if is_evicted {
                 return Err(LinkError::Fatal(Problem::new(

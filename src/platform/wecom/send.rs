@@ -4,6 +4,7 @@ use async_trait::async_trait;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
+use super::call::{is_too_late, too_late};
 use super::{Context, WeCom};
 use crate::message::{MessageId, Problem, Recipient, RichText, SendKey};
 use crate::platform::kit::markup::{Dialect, Markdown};
@@ -30,7 +31,13 @@ impl WeCom {
     ) -> Result<MessageId, SendError> {
         let (id, content) = (MessageId::new(key), markdown(text));
         match self.reply(to, stream(&id, &content, Revision::Final)).await {
-            Err(Fault::Refused(_)) => self.push(to, "markdown", json!({ "content": content })).await?,
+            Err(Fault::Refused(why)) => match self.push(to, "markdown", json!({ "content": content })).await {
+                // A reply to the chat's next message may yet pass.
+                Err(SendError::Permanent(problem)) if is_too_late(&why) && to.context.is_some() => {
+                    return Err(SendError::WindowClosed(problem));
+                }
+                pushed => pushed?,
+            },
             replied => replied?,
         }
         Ok(id)
@@ -44,7 +51,7 @@ impl WeCom {
             {
                 self.calls.reply("aibot_respond_msg", &request, body).await.map(drop)
             }
-            _ => Err(Fault::Refused(Problem::new("WeCom takes no more replies to that message", "write again"))),
+            _ => Err(too_late()),
         }
     }
 

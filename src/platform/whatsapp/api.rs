@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use reqwest::{Method, RequestBuilder};
+use ring::hmac;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 
 use super::KIND;
+use super::webhook::APP_SECRET;
 use crate::config::{HttpUrl, Secrets};
 use crate::message::Problem;
 use crate::platform::Fault;
@@ -15,6 +17,7 @@ use crate::platform::kit::{Loose, Web};
 
 pub const TOKEN: &str = "WHATSAPP_CLOUD_ACCESS_TOKEN";
 pub const PHONE: &str = "WHATSAPP_CLOUD_PHONE_NUMBER_ID";
+const PERMISSION: &str = "whatsapp_business_messaging";
 const USUAL_VERSION: &str = "v25.0";
 
 pub struct Api {
@@ -55,6 +58,25 @@ impl Api {
         }
     }
 
+    /// Reading the number proves neither that the bot may write, nor that the webhook will take Meta's calls.
+    pub async fn fault_in_set_up(&self, app_secret: &hmac::Key) -> Option<Problem> {
+        let proof = hex::encode(hmac::sign(app_secret, self.token.expose_secret().as_bytes()));
+        let request = self.request(Method::GET, &["me", "permissions"]).query(&[("appsecret_proof", proof)]);
+        let is_granted = |entry: &Value| entry["permission"] == PERMISSION && entry["status"] == "granted";
+        match self.call(request).await {
+            Ok(listed) if !listed["data"].as_array()?.iter().any(is_granted) => Some(Problem::new(
+                format!("without the permission {PERMISSION} the bot cannot write"),
+                format!("make a token that has it, and put that in {TOKEN}"),
+            )),
+            Err(Fault::Refused(problem)) if problem.cause.contains("appsecret_proof") => Some(Problem::new(
+                format!("{APP_SECRET} is not the secret of the token's app, so every message would be turned away"),
+                "copy it from the app's basic settings",
+            )),
+            // If Meta will not list them, the call that needs one names it.
+            Ok(_) | Err(_) => None,
+        }
+    }
+
     pub async fn call(&self, request: RequestBuilder) -> Result<Value, Fault> {
         let answer = self.web.send(request).await?;
         let body: Value = answer.json()?;
@@ -82,7 +104,7 @@ pub fn problem(error: &Value) -> Problem {
         [&error["error_data"]["details"], &error["message"], &error["title"]].into_iter().find_map(Loose::filled);
     let fix = match error["code"].as_u64() {
         Some(0 | 190) => format!("put a system user's token in {TOKEN}; the one on the app's page soon expires"),
-        Some(3 | 10 | 200..=299) => format!("give {TOKEN} the permission whatsapp_business_messaging"),
+        Some(3 | 10 | 200..=299) => format!("give {TOKEN} the permission {PERMISSION}"),
         Some(131_030) => "add the person to the test number's recipients".into(),
         Some(131_047) => super::window::REOPEN.into(),
         Some(132_000..=132_999) => {

@@ -37,7 +37,11 @@ fn message(message: &Value, contacts: &[Value]) -> Inbound {
         inbound.id = MessageId::new(message["context"]["id"].text());
     }
     inbound.sender.name = contact.and_then(|contact| contact["profile"]["name"].filled()).unwrap_or(user).into();
-    inbound.context = ReplyContext::of(Context { message: inbound.key.clone(), second: inbound.sent_at.as_second() });
+    // Meta does not say that these open the window.
+    if !matches!(inbound.body, Body::Edit { .. } | Body::Recall { .. }) {
+        let context = Context { message: inbound.key.clone(), second: inbound.sent_at.as_second() };
+        inbound.context = ReplyContext::of(context);
+    }
     inbound
 }
 
@@ -70,7 +74,9 @@ fn content(message: &Value) -> Result<Content, String> {
     let (item, attachments) = (&message[kind], attachments(kind, &message[kind]));
     let pressed = item.get("button_reply").filter(|_| kind == "interactive");
     let text = match (kind, pressed) {
-        (_, Some(button)) if button["id"].text().starts_with(SAYS_LABEL) => button["title"].text(),
+        (_, Some(button)) if button["id"].text().starts_with(SAYS_LABEL) => {
+            &Button::saying_label(button["title"].text())
+        }
         (_, Some(button)) => button["id"].text(),
         ("text", _) => item["body"].text(),
         // A template's quick reply.

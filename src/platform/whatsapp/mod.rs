@@ -14,8 +14,9 @@ use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use async_trait::async_trait;
+use ring::hmac;
 use schemars::JsonSchema;
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 
 use super::kit::markup::Dialect;
@@ -58,7 +59,7 @@ struct Settings {
 
 struct WhatsApp {
     api: api::Api,
-    app_secret: SecretString,
+    app_secret: hmac::Key,
     verify_token: SecretString,
     /// Anyone can cause the warning, so it is given once.
     wrong_signature: Once,
@@ -90,7 +91,7 @@ fn build(profile: &Profile) -> Result<Arc<dyn Platform>, SetupError> {
     let language = settings.template_language.unwrap_or_else(|| "en".into());
     Ok(Arc::new(WhatsApp {
         api: api::Api::new(&profile.secrets, settings.api_url).map_err(SetupError::Missing)?,
-        app_secret: secret(webhook::APP_SECRET)?,
+        app_secret: hmac::Key::new(hmac::HMAC_SHA256, secret(webhook::APP_SECRET)?.expose_secret().as_bytes()),
         verify_token: secret(webhook::VERIFY_TOKEN)?,
         wrong_signature: Once::new(),
         windows: window::Windows::default(),
@@ -113,8 +114,15 @@ impl Platform for WhatsApp {
     async fn identify(&self) -> Result<Identity, LinkError> {
         let handle = self.api.own_number().await?;
         let digits: String = handle.chars().filter(char::is_ascii_digit).collect();
-        let start_link = Some(format!("https://wa.me/{digits}?text=%2Fstart%20"));
-        Ok(Identity { account: AccountId::new(&self.api.phone), handle, start_link, ..Identity::default() })
+        let link = format!("https://wa.me/{digits}");
+        Ok(Identity {
+            account: AccountId::new(&self.api.phone),
+            handle,
+            start_link: Some(format!("{link}?text=%2Fstart%20")),
+            deaf_in_groups: None,
+            faults: Vec::from_iter(self.api.fault_in_set_up(&self.app_secret).await),
+            invite: Some(link),
+        })
     }
 
     /// There is no connection to keep, so it only makes sure that the token still works.

@@ -54,12 +54,16 @@ impl WhatsApp {
         has_buttons: bool,
         key: SendKey,
     ) -> Result<MessageId, SendError> {
-        let Template { name, language } = self.template.as_ref().ok_or_else(window_closed)?;
+        let template = self.template.as_ref().filter(|_| !self.windows.is_announced(key));
+        let Template { name, language } = template.ok_or_else(window_closed)?;
         let text = text.unstyled();
         let body = json!({"type": "body", "parameters": [{"type": "text", "text": one_line(&text, MOST_IN_TEMPLATE)}]});
         let template = json!({"name": name, "language": {"code": language}, "components": [body]});
         match self.post(to, "template", template, key).await {
-            Ok(_) if has_buttons || text.chars().count() > MOST_IN_TEMPLATE => Err(window_closed()),
+            Ok(_) if has_buttons || text.chars().count() > MOST_IN_TEMPLATE => {
+                self.windows.note_announced(key);
+                Err(window_closed())
+            }
             Err(Fault::Refused(problem)) => Err(SendError::WindowClosed(problem)),
             sent => Ok(sent?),
         }

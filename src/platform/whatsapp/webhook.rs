@@ -19,13 +19,13 @@ pub const VERIFY_TOKEN: &str = "WHATSAPP_CLOUD_VERIFY_TOKEN";
 #[async_trait]
 impl Receiver for WhatsApp {
     async fn receive(&self, inbox: &dyn Inbox, request: Request<Bytes>) -> Response {
-        let key = hmac::Key::new(hmac::HMAC_SHA256, self.app_secret.expose_secret().as_bytes());
+        let key = &self.app_secret;
         if request.method() != Method::POST {
-            return self.answer_challenge(&key, request.uri().query().unwrap_or_default());
+            return self.answer_challenge(key, request.uri().query().unwrap_or_default());
         }
         let signature = request.headers().get("x-hub-signature-256");
         let signature = signature.and_then(|header| hex::decode(header.as_bytes().strip_prefix(b"sha256=")?).ok());
-        if signature.is_none_or(|signature| hmac::verify(&key, request.body(), &signature).is_err()) {
+        if signature.is_none_or(|signature| hmac::verify(key, request.body(), &signature).is_err()) {
             self.wrong_signature.call_once(|| {
                 tracing::warn!(
                     "a call to WhatsApp's webhook has a wrong signature; if it is Meta's, correct {APP_SECRET}"

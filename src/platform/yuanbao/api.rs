@@ -1,6 +1,6 @@
 //! The signed token, and the HTTP calls that carry it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -38,6 +38,7 @@ pub struct Api {
     pub web: Web,
     pub app: App,
     token: Token<Grant>,
+    bot_id: OnceLock<String>,
 }
 
 #[derive(Deserialize)]
@@ -60,11 +61,19 @@ impl Grant {
 
 impl Api {
     pub fn new(web: Web, app: App) -> Self {
-        Self { web, app, token: Token::default() }
+        Self { web, app, token: Token::default(), bot_id: OnceLock::new() }
     }
 
     pub async fn grant(&self) -> Result<Arc<Grant>, Fault> {
         self.token.get(self.sign_in()).await
+    }
+
+    /// Known without a fresh token, since signing one after an eviction may throw the other login out.
+    pub async fn bot_id(&self) -> Result<String, Fault> {
+        match self.bot_id.get() {
+            Some(id) => Ok(id.clone()),
+            None => Ok(self.grant().await?.bot_id.clone()),
+        }
     }
 
     pub async fn forget(&self, refused: &Arc<Grant>) {
@@ -95,6 +104,7 @@ impl Api {
             }
         }
         let grant: Grant = data_of(&answer, &fix_credentials())?;
+        self.bot_id.get_or_init(|| grant.bot_id.clone());
         let life = grant.duration.filter(|seconds| *seconds > 0).map_or(ASSUMED_LIFE, Duration::from_secs);
         Ok((grant, life))
     }

@@ -18,6 +18,7 @@ use crate::message::{AccountId, Inbox, MenuEntry, Problem};
 use crate::platform::kit::web::quoted;
 use crate::platform::kit::{Closed, Socket, SocketSender};
 use crate::platform::{Fault, LinkError};
+use crate::task::persist;
 
 const ALREADY_BOUND: i32 = 41101;
 /// As a close code, and as a status.
@@ -46,8 +47,7 @@ impl Yuanbao {
         inbox.connected(&connection.grant.identity()).await;
         let ((pushes, waiting), acks) = (mpsc::channel(WAITING_BATCHES), socket.sender());
         // What was read before the end is still stored, since Yuanbao may not send it again.
-        let reading = async { Ok(connection.read(socket, early, pushes).await) };
-        Ok(tokio::try_join!(reading, connection.store(inbox, waiting, acks))?.0)
+        Ok(tokio::join!(connection.read(socket, early, pushes), connection.store(inbox, waiting, acks)).0)
     }
 }
 
@@ -164,12 +164,7 @@ impl Connection<'_> {
         if STALE_TOKEN.contains(&status) { Some(self.renew().await) } else { None }
     }
 
-    async fn store(
-        &self,
-        inbox: &dyn Inbox,
-        mut waiting: mpsc::Receiver<Vec<Received>>,
-        acks: SocketSender,
-    ) -> Result<(), LinkError> {
+    async fn store(&self, inbox: &dyn Inbox, mut waiting: mpsc::Receiver<Vec<Received>>, acks: SocketSender) {
         let (Yuanbao { link, roster, recent, .. }, bot_id) = (self.bot, self.grant.bot_id.as_str());
         let (account, mut batches) = (AccountId::new(bot_id), Vec::new());
         while waiting.recv_many(&mut batches, WAITING_BATCHES).await > 0 {
@@ -184,11 +179,10 @@ impl Connection<'_> {
                 heads.extend(head.need_ack.then_some(head));
             }
             if !events.is_empty() {
-                inbox.accept(&account, events).await?;
+                persist(|| inbox.accept(&account, events.clone())).await;
             }
             heads.into_iter().for_each(|head| acks.send(link.frames.ack(head)));
         }
-        Ok(())
     }
 }
 

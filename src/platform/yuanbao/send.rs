@@ -40,7 +40,7 @@ impl Yuanbao {
         msg_body: Vec<Element>,
         key: SendKey,
     ) -> Result<(), Fault> {
-        let (from_account, chat) = (self.api.grant().await?.bot_id.clone(), to.chat.id.to_string());
+        let (from_account, chat) = (self.api.bot_id().await?, to.chat.id.to_string());
         // Yuanbao may know a repeat by this number.
         let random = key.number as u32;
         if to.chat.kind == ChatKind::Private {
@@ -72,7 +72,7 @@ impl Yuanbao {
     }
 
     async fn show(&self, to: &Recipient, state: Typing, at: Timestamp) -> Result<Vec<u8>, Fault> {
-        let (from_account, chat) = (self.api.grant().await?.bot_id.clone(), to.chat.id.to_string());
+        let (from_account, chat) = (self.api.bot_id().await?, to.chat.id.to_string());
         let heartbeat = state as i32;
         if to.chat.kind == ChatKind::Private {
             let typing = PrivateTyping { from_account, to_account: chat, heartbeat };

@@ -43,6 +43,30 @@ async fn where_that_is_refused_it_goes_with_the_next_reply_even_after_a_kill() {
 }
 
 #[tokio::test]
+async fn a_refusal_with_an_unknown_code_loses_no_late_answer() {
+    let trial = Trial::<Qq>::start().await;
+    trial.server.world.lock().refuses_unasked = true;
+    trial.server.world.lock().other_refusal = Some(40_034_999);
+    answer_late(&trial).await;
+    assert_has(trial.gw.why().await[0].to_string(), &["40034999", "next reply"]);
+    trial.gw.model.script([says("Prompt.")]);
+    trial.tell(Ana.to_bot("well?")).await;
+    assert_eq!(trial.texts(Place::Group), ["Late.", "Prompt."]);
+}
+
+#[tokio::test]
+async fn a_question_with_a_refused_link_costs_no_other_its_buttons() {
+    let trial = Trial::<Qq>::start().await;
+    trial.server.world.lock().refuses_links = true;
+    let asks = |question, choice| calls("clarify", json!({"question": question, "choices": [choice, "no"]}));
+    trial.gw.model.script([asks("Is it https://a.example/b then?", "yes"), asks("Tea?", "please")]);
+    trial.server.post(Ana.to_bot("ask me")).await;
+    trial.until_seen(Place::Group, "• yes").await;
+    trial.server.post(Ana.to_bot("yes")).await;
+    assert_eq!(trial.until_seen(Place::Group, "Tea?").await.buttons, ["please", "no"]);
+}
+
+#[tokio::test]
 async fn parts_beyond_the_ration_go_unasked() {
     let trial = Trial::<Qq>::start().await;
     trial.gw.model.script([says(&vec!["字".repeat(3000); 7].join("\n\n"))]);

@@ -54,6 +54,26 @@ async fn no_reply_is_tried_once_its_time_is_up() {
 }
 
 #[tokio::test]
+async fn a_message_outlasts_a_failing_store() {
+    super::suite::faults::a_message_outlasts_a_failing_store::<WeCom>().await;
+}
+
+#[tokio::test]
+async fn a_late_answer_that_is_refused_unasked_goes_with_the_next_reply() {
+    let (trial, gate) = (start().await, Gate::shut());
+    trial.gw.model.script([says("Late.").after(&gate), says("Prompt.")]);
+    trial.server.post(Ana.privately("take your time")).await;
+    trial.gw.until("the turn has begun", || trial.gw.model.count() == 1).await;
+    trial.server.world.lock().requests.clear();
+    trial.server.world.lock().refuses_unasked = true;
+    gate.open();
+    trial.gw.until("it waits", || trial.gw.count("SELECT COUNT(*) FROM outbox WHERE is_parked") == 1).await;
+    assert_has(trial.gw.why().await[0].to_string(), &["failed", "next reply"]);
+    trial.tell(Ana.privately("well?")).await;
+    assert_eq!(trial.texts(HERS), ["Late.", "Prompt."]);
+}
+
+#[tokio::test]
 async fn what_is_sent_to_someone_who_has_never_written_waits_until_they_do() {
     let trial = start().await;
     trial.gw.cli(&["send", "--to", "wecom:Olga", "The report is ready."]).await;

@@ -63,18 +63,36 @@ async fn an_answer_after_the_24_hours_goes_with_the_next_reply() {
 }
 
 #[tokio::test]
-async fn a_template_carries_a_short_late_answer_and_announces_a_long_one() {
+async fn a_template_carries_a_short_late_answer_and_announces_a_long_one_once() {
     let trial = Trial::<WhatsApp>::start_with(json!({"template": "update"})).await;
     answer_late(&trial, "Two\n\nlines.").await;
     assert_eq!(trial.texts(HERS), ["News: Two lines."]);
 
     let long = "word ".repeat(300) + "end";
     answer_late(&trial, &long).await;
+    answer_late(&trial, "Short.").await;
     trial.gw.model.script([says("In time.")]);
     trial.tell(Ana.privately("go on")).await;
     let texts = trial.texts(HERS);
     assert!(texts[1].starts_with("News: word word") && texts[1].ends_with('…'));
-    assert_eq!(texts[2..], [long, "In time.".into()]);
+    assert_eq!(texts[2..], ["News: Short.".into(), long, "In time.".into()]);
+}
+
+#[tokio::test]
+async fn a_label_is_no_command() {
+    super::suite::talk::a_label_is_no_command::<WhatsApp>().await;
+}
+
+#[tokio::test]
+async fn doctor_names_a_missing_permission_and_a_wrong_app_secret() {
+    let trial = Trial::<WhatsApp>::prepare(json!({})).await;
+    trial.server.cloud.lock().permissions.pop();
+    let doctor = trial.gw.cli(&["doctor"]).await;
+    assert!(!doctor.ok);
+    assert_has(doctor.text, &["without the permission whatsapp_business_messaging", "https://wa.me/15550100"]);
+
+    trial.gw.add_secret("WHATSAPP_CLOUD_APP_SECRET", "the-secret-of-another-app");
+    assert_has(trial.gw.cli(&["doctor"]).await.text, &["WHATSAPP_CLOUD_APP_SECRET is not the secret"]);
 }
 
 #[tokio::test]

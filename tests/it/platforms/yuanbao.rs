@@ -74,6 +74,11 @@ async fn a_push_is_acknowledged_only_once_it_is_stored() {
 }
 
 #[tokio::test]
+async fn a_message_outlasts_a_failing_store() {
+    super::suite::faults::a_message_outlasts_a_failing_store::<Yuanbao>().await;
+}
+
+#[tokio::test]
 async fn a_push_is_read_in_every_form_and_an_unreadable_one_costs_only_itself() {
     let trial = start().await;
     let message = |text| trial.server.message(&Ana.privately(text));

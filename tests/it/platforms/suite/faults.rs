@@ -118,3 +118,15 @@ pub async fn a_kill_between_receipt_and_answer_loses_nothing<S: Server>() {
     trial.gw.settle().await;
     assert_eq!((trial.texts(HERS), trial.gw.model.count()), (vec!["Found.".to_owned()], 2));
 }
+
+/// For a platform that sends nothing again.
+pub async fn a_message_outlasts_a_failing_store<S: Server>() {
+    let trial = Trial::<S>::start().await;
+    let database = trial.gw.database();
+    let fail = "CREATE TRIGGER failing BEFORE INSERT ON inbox BEGIN SELECT RAISE(ABORT, 'no room left'); END";
+    database.execute_batch(fail).unwrap();
+    trial.server.post(Ana.privately("hello")).await;
+    trial.gw.until("it has failed to store", || trial.gw.log().contains("no room left")).await;
+    database.execute_batch("DROP TRIGGER failing").unwrap();
+    trial.until_seen(HERS, "hello").await;
+}

@@ -274,3 +274,15 @@ pub async fn init_and_doctor_know_the_platform<S: Server>() {
     assert_has(&doctor.text, &[&format!("✓ {}: ", S::NAME)]);
     assert_lacks(init.text + &doctor.text, &Vec::from_iter(trial.server.secrets().iter().map(String::as_str)));
 }
+
+/// For a platform with buttons.
+pub async fn a_label_is_no_command<S: Server>() {
+    let (trial, place) = (Trial::<S>::start().await, Place::Private(Olga));
+    let asks = calls("clarify", json!({"question": "Which?", "choices": ["/new", "tea"]}));
+    trial.gw.model.script([asks, says("So be it.")]);
+    trial.server.post(Olga.privately("ask me")).await;
+    let question = || trial.server.seen(place).into_iter().find(|seen| !seen.buttons.is_empty());
+    trial.gw.until("there are buttons", || question().is_some()).await;
+    trial.settled_after(trial.server.press(Olga, place, &question().unwrap(), "/new")).await;
+    assert_has(trial.gw.model.last().question(), &["\"/new\""]);
+}

@@ -29,6 +29,8 @@ pub struct Qq {
 #[derive(Default)]
 pub struct World {
     pub refuses_unasked: bool,
+    /// The code for that, if it is not the usual one.
+    pub other_refusal: Option<u32>,
     pub refuses_links: bool,
     pub lacks_markdown: bool,
     pub lacks_buttons: bool,

@@ -96,7 +96,7 @@ impl World {
     /// Takes one reply of the ration, or counts an unasked message.
     fn admit(&mut self, place: Place, body: &Value) -> Result<(), u32> {
         let Some(id) = body["msg_id"].as_str().or(body["event_id"].as_str()) else {
-            unless(self.refuses_unasked, 40_034_105)?;
+            unless(self.refuses_unasked, self.other_refusal.unwrap_or(40_034_105))?;
             self.unasked += 1;
             return Ok(());
         };

@@ -24,6 +24,7 @@ pub struct World {
     pub is_revoked: bool,
     pub throttles_next: bool,
     pub streams_have_expired: bool,
+    pub refuses_unasked: bool,
     /// The callbacks on this connection, by the id that a reply must bear: the command for that, and the chat.
     pub requests: HashMap<String, (&'static str, String)>,
     pub written_from: HashSet<String>,
@@ -108,6 +109,7 @@ impl World {
         self.replies_tried += usize::from(command == "aibot_respond_msg");
         require(!std::mem::take(&mut self.throttles_next), TOO_FAST)?;
         let chat = match command {
+            "aibot_send_msg" if self.refuses_unasked => return Err(INVALID),
             "aibot_send_msg" => self.written_from.get(text(&body["chatid"])).ok_or(TOO_FAST)?,
             _ => &self.requests.get(request).filter(|(expected, _)| *expected == command).ok_or(UNKNOWN_REQUEST)?.1,
         };

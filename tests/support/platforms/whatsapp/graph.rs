@@ -3,16 +3,17 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use axum::extract::{Multipart, Path, Request, State};
+use axum::extract::{Multipart, Path, Query, Request, State};
 use axum::http::StatusCode;
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use parking_lot::Mutex;
+use ring::hmac;
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::{PHONE, TOKEN, notice};
+use super::{APP_SECRET, PHONE, TOKEN, notice};
 use crate::support::platforms::Seen;
 use crate::support::{Value, json};
 
@@ -27,6 +28,7 @@ pub struct Cloud {
     pub read: Vec<Value>,
     pub media: Vec<Vec<u8>>,
     pub is_revoked: bool,
+    pub permissions: Vec<&'static str>,
     /// The error code with which the next send is refused.
     pub refusal: Option<u64>,
     /// The error code with which the next send is taken, and then fails.
@@ -40,6 +42,7 @@ pub type Shared = Arc<Mutex<Cloud>>;
 pub fn routes(cloud: Shared) -> Router {
     Router::new()
         .route(&format!("/v25.0/{PHONE}"), get(number))
+        .route("/v25.0/me/permissions", get(permissions))
         .route(&format!("/v25.0/{PHONE}/messages"), post(message))
         .route(&format!("/v25.0/{PHONE}/media"), post(upload))
         .route(
@@ -75,6 +78,15 @@ async fn number(State(cloud): State<Shared>) -> Response {
         Some(false) => StatusCode::BAD_GATEWAY.into_response(),
         None => Json(json!({"display_phone_number": "+1 555-0100", "id": PHONE})).into_response(),
     }
+}
+
+async fn permissions(State(cloud): State<Shared>, Query(query): Query<HashMap<String, String>>) -> Response {
+    let proof = hex::encode(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, APP_SECRET.as_bytes()), TOKEN.as_bytes()));
+    if query.get("appsecret_proof").is_some_and(|given| *given != proof) {
+        return error(StatusCode::BAD_REQUEST, 100, "Invalid appsecret_proof provided in the API argument");
+    }
+    let granted = |name| json!({"permission": name, "status": "granted"});
+    Json(json!({"data": Vec::from_iter(cloud.lock().permissions.iter().map(granted))})).into_response()
 }
 
 async fn upload(State(cloud): State<Shared>, mut form: Multipart) -> Json<Value> {

@@ -80,8 +80,21 @@ impl Server for WhatsApp {
     async fn start() -> Self {
         let (notices, mut waiting) = tokio::sync::mpsc::unbounded_channel();
         let (url, webhook, heard, sent, read, media, is_revoked, refusal, failure, check_hangs) = Default::default();
-        let cloud =
-            Cloud { url, webhook, notices, heard, sent, read, media, is_revoked, refusal, failure, check_hangs };
+        let permissions = vec!["whatsapp_business_management", "whatsapp_business_messaging"];
+        let cloud = Cloud {
+            url,
+            webhook,
+            notices,
+            heard,
+            sent,
+            read,
+            media,
+            is_revoked,
+            permissions,
+            refusal,
+            failure,
+            check_hangs,
+        };
         let cloud = Arc::new(Mutex::new(cloud));
         let url = serve(graph::routes(cloud.clone())).await;
         cloud.lock().url = url;
