@@ -30,10 +30,7 @@ pub struct Api {
 impl Api {
     pub fn new(secrets: &Secrets, address: Option<HttpUrl>) -> Result<Self, Problem> {
         let secret = secrets.require(CLIENT_SECRET)?;
-        let client_id = match secrets.plain(CLIENT_ID) {
-            Some(id) => id.to_owned(),
-            None => secrets.require(CLIENT_ID)?.expose_secret().to_owned(),
-        };
+        let client_id = secrets.require_plain(CLIENT_ID)?.to_owned();
         let at = |usual: &str| {
             let address = address.clone().map_or_else(|| usual.parse(), Ok);
             Web::new(KIND.title, address.map_err(|cause: String| Problem::new(cause, "set api_url"))?.0)

@@ -9,12 +9,18 @@ use crate::message::*;
 use crate::platform::kit::Loose;
 
 /// How a message can be answered.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Session {
     /// Whoever has it can write in the chat.
     pub webhook: String,
-    pub until_millisecond: i64,
+    until_millisecond: i64,
     pub robot: Option<String>,
+}
+
+impl Session {
+    pub fn is_open(&self) -> bool {
+        Timestamp::now().as_millisecond() < self.until_millisecond
+    }
 }
 
 /// `frame` is the id of the frame that `data` came in.

@@ -9,6 +9,7 @@ use super::{DingTalk, KIND, decode};
 use crate::message::Inbox;
 use crate::platform::LinkError;
 use crate::platform::kit::{Loose, Socket};
+use crate::task::persist;
 
 const MESSAGES: &str = "/v1.0/im/bot/messages/get";
 
@@ -32,8 +33,9 @@ impl DingTalk {
                     }
                 }
             }
+            // DingTalk does not promise to send them again, so they are held until the store takes them.
             if !events.is_empty() {
-                inbox.accept(&identity.account, events).await?;
+                persist(|| inbox.accept(&identity.account, events.clone())).await;
             }
             receipts.into_iter().for_each(|receipt| socket.send(receipt));
             if is_ending {

@@ -1,7 +1,6 @@
 //! Sending: by the message's own webhook while that lasts, and after it by the API for unasked messages.
 
 use async_trait::async_trait;
-use jiff::Timestamp;
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -29,7 +28,7 @@ pub fn size(text: &RichText) -> usize {
 
 /// An address that has the app send the button's words as the person who pressed it.
 fn address(button: &Button) -> String {
-    format!("dtmd://dingtalkclient/sendMessage?content={}", escaped(button.command.as_ref().unwrap_or(&button.label)))
+    format!("dtmd://dingtalkclient/sendMessage?content={}", escaped(&button.says()))
 }
 
 fn for_webhook(mut words: Value, buttons: &[Button]) -> Value {
@@ -79,10 +78,7 @@ impl DingTalk {
 
     /// False if there is no webhook that still works.
     async fn reply(&self, to: &Recipient, message: &Value) -> Result<bool, Fault> {
-        let session: Session = to.context().unwrap_or_default();
-        if session.until_millisecond <= Timestamp::now().as_millisecond() {
-            return Ok(false);
-        }
+        let Some(session) = to.context().filter(Session::is_open) else { return Ok(false) };
         let Ok(request) = self.api.web.request_at(Method::POST, &session.webhook, &["oapi.dingtalk.com"]) else {
             tracing::warn!("dingtalk: a reply webhook is not on DingTalk's servers, and is not used");
             return Ok(false);
@@ -137,8 +133,12 @@ impl Buttons for DingTalk {
         }
         check_reachable(to).map_err(SendError::WindowClosed)?;
         let (template, fields) = for_api(words, buttons);
+        // The webhook of the chat's next message may yet take it.
+        let is_late = to.context().is_some_and(|session: Session| !session.is_open());
         match self.send_unasked(to, &template, fields).await {
-            Err(Fault::Refused(problem)) if is_lack_of_permission(&problem) => Err(SendError::WindowClosed(problem)),
+            Err(Fault::Refused(problem)) if is_late || is_lack_of_permission(&problem) => {
+                Err(SendError::WindowClosed(problem))
+            }
             sent => Ok(sent.map(|()| MessageId::default())?),
         }
     }

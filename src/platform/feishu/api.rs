@@ -30,10 +30,7 @@ pub struct Failure {
 impl Api {
     pub fn new(secrets: &Secrets, address: Option<HttpUrl>, domain: &str) -> Result<Self, Problem> {
         let secret = secrets.require(APP_SECRET)?;
-        let app_id = match secrets.plain(APP_ID) {
-            Some(id) => id.to_owned(),
-            None => secrets.require(APP_ID)?.expose_secret().to_owned(),
-        };
+        let app_id = secrets.require_plain(APP_ID)?.to_owned();
         let address = address.map_or_else(|| format!("https://open.{domain}").parse(), Ok);
         let address = address.map_err(|cause: String| Problem::new(cause, "set api_url"))?;
         Ok(Self { web: Web::new(KIND.title, address.0)?, app_id, secret, token: Token::default() })

@@ -61,17 +61,13 @@ pub fn size(text: &RichText) -> usize {
 }
 
 pub fn size_of_buttons(buttons: &[Button]) -> usize {
-    buttons.iter().map(|button| BUTTON_FRAME + sent_size(&button.label) + sent_size(says(button))).sum()
-}
-
-fn says(button: &Button) -> &str {
-    button.command.as_ref().unwrap_or(&button.label)
+    buttons.iter().map(|button| BUTTON_FRAME + sent_size(&button.label) + sent_size(&button.says())).sum()
 }
 
 pub fn card(to: &Recipient, text: &RichText, buttons: &[Button]) -> Value {
     let mut elements = vec![json!({"tag": "markdown", "content": CardMarkdown.write(text)})];
     let column = |button: &Button| {
-        let value = json!({"say": says(button), "private": to.chat.kind == ChatKind::Private, "thread": to.thread});
+        let value = json!({"say": button.says(), "private": to.chat.kind == ChatKind::Private, "thread": to.thread});
         let label = json!({"tag": "plain_text", "content": button.label});
         let button = json!({"tag": "button", "text": label, "behaviors": [{"type": "callback", "value": value}]});
         json!({"tag": "column", "width": "auto", "elements": [button]})

@@ -43,6 +43,27 @@ async fn with_no_route_left_the_answer_goes_with_the_next_reply() {
 }
 
 #[tokio::test]
+async fn a_label_is_no_command() {
+    super::suite::talk::a_label_is_no_command::<DingTalk>().await;
+}
+
+#[tokio::test]
+async fn a_message_outlasts_a_failing_store() {
+    super::suite::faults::a_message_outlasts_a_failing_store::<DingTalk>().await;
+}
+
+#[tokio::test]
+async fn any_refusal_by_the_api_keeps_a_late_answer() {
+    let trial = start().await;
+    trial.gw.model.script([says("First."), says("Second.")]);
+    let unpublished = json!({"sessionWebhookExpiredTime": 1, "robotCode": "unpublished"});
+    trial.settled_after(trial.server.post_with(Ana.privately("one"), unpublished)).await;
+    assert_has(json!(trial.gw.why().await).to_string(), &["robotCode.notExsit", "next reply"]);
+    trial.tell(Ana.privately("two")).await;
+    assert_eq!(trial.texts(HERS), ["First.", "Second."]);
+}
+
+#[tokio::test]
 async fn a_webhook_on_another_host_is_not_called() {
     let (trial, (called, heard)) = (start().await, std::sync::mpsc::channel());
     let elsewhere = serve(axum::Router::new().fallback(move || async move { called.send(()).unwrap() })).await;

@@ -195,6 +195,11 @@ async fn a_press_in_a_thread_is_answered_there_and_takes_the_buttons_away() {
 }
 
 #[tokio::test]
+async fn a_label_is_no_command() {
+    super::suite::talk::a_label_is_no_command::<Feishu>().await;
+}
+
+#[tokio::test]
 async fn the_typing_reaction_goes_with_the_answer() {
     let (trial, gate) = (start().await, Gate::shut());
     trial.gw.model.script([says("Done.").after(&gate)]);
