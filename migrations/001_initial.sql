@@ -471,3 +471,11 @@ CREATE TABLE web_marks (
 );
 CREATE INDEX web_marks_by_chat ON web_marks (chat);
 CREATE INDEX web_marks_by_entry ON web_marks (entry);
+
+-- What `talaria import` has carried over. A key names a thing, and holds none of its text.
+CREATE TABLE imported (
+    key          TEXT PRIMARY KEY,
+    through      INTEGER NOT NULL DEFAULT 0,  -- for a session, its last message's id there
+    conversation INTEGER REFERENCES conversations (id) ON DELETE SET NULL
+);
+CREATE INDEX imported_by_conversation ON imported (conversation);

@@ -5,6 +5,7 @@
 //! A module uses only those on later lines of this list, and those on one line do not know each other.
 //!
 //! 1. [`cli`]
+//! 1. [`import`]
 //! 1. [`daemon`]
 //! 1. [`http`]
 //! 1. [`pipeline`]
@@ -26,6 +27,7 @@ pub mod daemon;
 pub mod delivery;
 pub mod document;
 pub mod http;
+pub mod import;
 pub mod job;
 pub mod memory;
 pub mod message;

@@ -5,6 +5,7 @@
 mod api;
 mod dashboard;
 mod hooks;
+mod import;
 mod jobs;
 mod mcp;
 mod memory;
@@ -51,6 +52,9 @@ async fn main() {
     }
     if is_wanted("hooks") {
         hooks::run().await;
+    }
+    if is_wanted("import") {
+        import::run().await;
     }
     if is_wanted("jobs") {
         jobs::run().await;

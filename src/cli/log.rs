@@ -1,4 +1,4 @@
-//! The log, on standard error. Every line is masked on its way out, whichever library wrote it.
+//! The log, on standard error and in the daemon's file. Every line is masked on its way out, whichever library wrote it.
 
 use std::io::{self, IsTerminal, Write};
 
@@ -46,7 +46,10 @@ struct Masked;
 impl Write for Masked {
     /// The subscriber writes each event whole, so no secret is split between two calls.
     fn write(&mut self, event: &[u8]) -> io::Result<usize> {
-        io::stderr().write_all(mask(&String::from_utf8_lossy(event)).as_bytes()).map(|()| event.len())
+        let text = String::from_utf8_lossy(event);
+        let line = mask(&text);
+        super::log_file::append(&line);
+        io::stderr().write_all(line.as_bytes()).map(|()| event.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -9,9 +9,11 @@ mod completions;
 mod cron;
 mod dashboard;
 mod doctor;
+mod import;
 mod init;
 mod key;
 mod log;
+mod log_file;
 mod mcp;
 mod memory;
 mod pairing;
@@ -63,7 +65,15 @@ enum Command {
     /// Start the daemon, which serves every profile (the default)
     Run,
     /// Set up a model, a chat platform and the time zone, testing each
+    #[command(alias = "setup")]
     Init(init::Options),
+    /// Move in from Hermes or OpenClaw
+    Import(import::Options),
+    /// As Hermes spells `run` and `status`
+    #[command(subcommand, hide = true)]
+    Gateway(GatewayCommand),
+    /// Show the daemon's log
+    Logs(log_file::Options),
     /// Print a link that signs a browser in to the dashboard, once
     Dashboard(dashboard::Options),
     /// Talk to the bot in this terminal
@@ -118,6 +128,12 @@ enum Command {
     Completions(completions::Options),
 }
 
+#[derive(Subcommand)]
+enum GatewayCommand {
+    Run,
+    Status(Scope),
+}
+
 #[derive(clap::Args)]
 struct Scope {
     /// Every profile that has run
@@ -153,7 +169,10 @@ pub fn main() -> ExitCode {
         return code;
     }
     let arguments = Arguments::parse();
-    let command = arguments.command.unwrap_or(Command::Run);
+    let command = match arguments.command {
+        None | Some(Command::Gateway(GatewayCommand::Run)) => Command::Run,
+        Some(command) => command,
+    };
     // The store's threads do half of a turn's work, and idle workers would only wake each other.
     let workers = std::thread::available_parallelism().map_or(1, |cores| (cores.get() / 2).clamp(1, MOST_WORKERS));
     let outcome = match tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build() {
@@ -177,13 +196,18 @@ async fn execute(command: Command, profile: Option<String>, environment: Environ
     log::start(&environment, if matches!(command, Command::Run) { "info" } else { "error" })?;
     let editor = environment.get("VISUAL").or(environment.get("EDITOR")).unwrap_or("vi").to_owned();
     let home = Home::locate(environment.clone())?;
-    let home = profile.as_ref().map_or(Ok(home.clone()), |name| home.existing(name))?;
+    let home = match &profile {
+        Some(name) if matches!(command, Command::Import(_)) => home.named(name)?,
+        Some(name) => home.existing(name)?,
+        None => home,
+    };
     match command {
+        Command::Import(options) => import::run(&home, profile.as_deref(), options, &environment).await,
         Command::Run if !home.is_default() => Err(Problem::new(
             "the daemon serves every profile",
             "run it without -p, and pause those that it should not serve",
         )),
-        Command::Run => run::run(&home).await,
+        Command::Run | Command::Gateway(GatewayCommand::Run) => run::run(&home).await,
         Command::Profile(command) => profile::run(&home, command).await,
         Command::Skills(command) => skills::run(&home, command).await,
         Command::Mcp(command) => mcp::run(&home, command).await,
@@ -199,7 +223,8 @@ async fn execute(command: Command, profile: Option<String>, environment: Environ
         Command::Completions(options) => Ok(completions::run(Arguments::command(), options)),
         Command::Dashboard(options) => dashboard::run(&home, options).await,
         Command::Why(options) => why::run(&home, options).await,
-        Command::Status(scope) => status::run(&home, &scope).await,
+        Command::Logs(options) => log_file::show(&home, options).await,
+        Command::Status(scope) | Command::Gateway(GatewayCommand::Status(scope)) => status::run(&home, &scope).await,
         Command::Usage(options) => usage::run(&home, options).await,
         Command::Approvals(options) => approvals::run(&home, options).await,
         Command::Memory(options) => memory::run(&home, options, &editor).await,

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use rustix::process::getpgrp;
 use rustix::termios::tcgetpgrp;
 
-use super::{dashboard, init, prompts};
-use crate::config::Home;
+use super::{dashboard, init, log_file, prompts};
+use crate::config::{Home, mask};
 use crate::daemon::{self, Lock, Parts};
 use crate::message::Problem;
 
@@ -21,6 +21,7 @@ pub async fn run(home: &Home) -> Result<ExitCode, Problem> {
     if is_attended() && home.profiles().len() == 1 {
         offer_set_up(home).await?;
     }
+    log_file::start(home);
     let invite = async {
         // A log is read by more people than should sign in.
         if std::io::stdout().is_terminal()
@@ -29,7 +30,11 @@ pub async fn run(home: &Home) -> Result<ExitCode, Problem> {
             tracing::warn!("there is no dashboard: {problem}");
         }
     };
-    daemon::run(home.clone(), lock, invite).await.map(|()| ExitCode::SUCCESS)
+    let ended = daemon::run(home.clone(), lock, invite).await;
+    if let Err(problem) = &ended {
+        log_file::append(&mask(&format!("{} ERROR {problem}\n", jiff::Timestamp::now())));
+    }
+    ended.map(|()| ExitCode::SUCCESS)
 }
 
 /// Reading the terminal would suspend `talaria run &`.

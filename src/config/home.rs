@@ -29,6 +29,13 @@ impl Environment {
         self.0.get(key).map(String::as_str).filter(|value| !value.is_empty())
     }
 
+    /// A path as people write one, which may begin with `~`.
+    pub fn path(&self, written: &str) -> PathBuf {
+        let home = || self.get("HOME").map(PathBuf::from).or_else(std::env::home_dir);
+        let within = Path::new(written).strip_prefix("~").ok().and_then(|rest| Some(home()?.join(rest)));
+        within.unwrap_or_else(|| written.into())
+    }
+
     pub(super) fn variables(&self) -> impl Iterator<Item = (String, String)> {
         self.0.clone().into_iter()
     }
@@ -71,6 +78,11 @@ impl Home {
         }
         let dir = if name == DEFAULT { self.root.clone() } else { self.root.join("profiles").join(name) };
         Ok(Self { name: ProfileName::new(name), dir, ..self.clone() })
+    }
+
+    /// The same profile in another home.
+    pub fn moved_to(&self, root: PathBuf) -> Result<Self, Problem> {
+        Self { root, ..self.clone() }.named(self.name.as_str())
     }
 
     pub fn existing(&self, name: &str) -> Result<Self, Problem> {
@@ -144,9 +156,14 @@ impl Home {
 
     /// Whether the config and persona are still as the first run wrote them.
     pub fn is_untouched(&self) -> bool {
-        let is_first = |name: &str, first: &str| {
-            files::read_text(&self.dir.join(name)).is_ok_and(|text| text.is_empty() || text == first)
-        };
-        is_first("config.yaml", FIRST_CONFIG) && is_first("SOUL.md", FIRST_PERSONA)
+        self.is_as_first("config.yaml", FIRST_CONFIG) && self.has_first_persona()
+    }
+
+    pub fn has_first_persona(&self) -> bool {
+        self.is_as_first("SOUL.md", FIRST_PERSONA)
+    }
+
+    fn is_as_first(&self, name: &str, first: &str) -> bool {
+        files::read_text(&self.dir.join(name)).is_ok_and(|text| text.is_empty() || text == first)
     }
 }

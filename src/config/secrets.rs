@@ -160,13 +160,13 @@ impl Secrets {
     }
 }
 
-fn read_env(file: &Path) -> Result<String, Problem> {
+pub(super) fn read_env(file: &Path) -> Result<String, Problem> {
     files::read_tolerantly(file, |text| {
         dotenv::parse(text).ok()?.iter().find(|entry| files::is_garbled(&entry.value)).map(|entry| entry.lines.start)
     })
 }
 
-fn is_secret_like(key: &str) -> bool {
+pub fn is_secret_like(key: &str) -> bool {
     ["KEY", "TOKEN", "SECRET", "PASS"].iter().any(|word| key.to_uppercase().contains(word))
 }
 
@@ -182,7 +182,7 @@ fn with_entry(file: &Path, text: &str, key: &str, value: Option<&SecretString>) 
     Ok(kept.chain(value.map(|value| dotenv::line(key, value.expose_secret()))).map(|line| line + "\n").collect())
 }
 
-fn entries(file: &Path, text: &str) -> Result<Vec<dotenv::Entry>, Problem> {
+pub(super) fn entries(file: &Path, text: &str) -> Result<Vec<dotenv::Entry>, Problem> {
     dotenv::parse(text)
         .map_err(|bad| Problem::new(format!("{}, line {}: unreadable", file.display(), bad.number), bad.fix))
 }

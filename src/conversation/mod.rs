@@ -23,7 +23,7 @@ use tokio_util::task::AbortOnDropHandle;
 pub use approvals::{Approvals, SUBMIT_PLAN, verbatim};
 pub use lanes::{Lanes, Work};
 pub use owners::{Owners, display_name};
-pub use turns::{Input, followers};
+pub use turns::{Input, followers, local_time};
 pub use wording::sentence;
 
 use crate::agent::Agent;

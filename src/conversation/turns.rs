@@ -117,7 +117,7 @@ impl Conversations {
     }
 }
 
-pub(super) fn local_time(time: Timestamp, zone: &TimeZone) -> String {
+pub fn local_time(time: Timestamp, zone: &TimeZone) -> String {
     time.to_zoned_datetime(zone.clone()).strftime("%a %Y-%m-%d %H:%M %Z").to_string()
 }
 

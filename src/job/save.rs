@@ -229,7 +229,7 @@ impl Jobs {
         self.owners.private_chat().await.map_or_else(unwritten, Ok)
     }
 
-    async fn audience_at(&self, Recipient { chat, .. }: &Recipient) -> Result<Audience, JobError> {
+    pub async fn audience_at(&self, Recipient { chat, .. }: &Recipient) -> crate::store::Result<Audience> {
         Ok(match chat.kind {
             ChatKind::Group => Audience::group(&chat.platform, &self.store.first_id(chat).await?),
             ChatKind::Private => Audience::person(

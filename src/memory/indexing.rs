@@ -12,18 +12,20 @@ const PAUSE: Duration = Duration::from_secs(15);
 
 /// For one audience, or all.
 pub async fn catch_up(store: &Store, corpus: Corpus, audience: Option<&Audience>) -> Result<()> {
-    loop {
-        let documents = store.unindexed(corpus, audience, BATCH).await?;
-        let is_last = documents.len() < BATCH as usize;
-        if !documents.is_empty() {
-            let documents = tokio::task::spawn_blocking(|| documents.into_iter().map(with_terms).collect()).await;
-            let documents = documents.map_err(|error| StoreError::Database(error.to_string()))?;
-            store.apply(vec![Change::Index { corpus, documents }]).await?;
-        }
-        if is_last {
-            return Ok(());
-        }
+    while index_some(store, corpus, audience, BATCH).await? == BATCH as usize {}
+    Ok(())
+}
+
+/// Says how many, of at most `most`, were waiting.
+pub async fn index_some(store: &Store, corpus: Corpus, audience: Option<&Audience>, most: u32) -> Result<usize> {
+    let documents = store.unindexed(corpus, audience, most).await?;
+    let count = documents.len();
+    if count > 0 {
+        let documents = tokio::task::spawn_blocking(|| documents.into_iter().map(with_terms).collect()).await;
+        let documents = documents.map_err(|error| StoreError::Database(error.to_string()))?;
+        store.apply(vec![Change::Index { corpus, documents }]).await?;
     }
+    Ok(count)
 }
 
 /// Runs until it is dropped.

@@ -17,7 +17,7 @@ use jiff::tz::TimeZone;
 
 pub use attachments::Attachments;
 pub use history::{History, Inquiry};
-pub use indexing::{catch_up, keep_up};
+pub use indexing::{catch_up, index_some, keep_up};
 pub use terms::excerpt_about;
 
 use crate::config::Profile;

@@ -21,11 +21,12 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
+pub use bundle::Bundle;
 pub use curator::Curator;
 pub use edit::Edit;
 pub use history::Revision;
 pub use install::{Quarantine, clone};
-pub use manifest::plain_name;
+pub use manifest::{Manifest, plain_name};
 pub use scan::{Finding, findings};
 pub use shelf::{Fault, Scope, Skill};
 

@@ -6,6 +6,7 @@
 pub mod api;
 pub mod dashboard;
 pub mod gateway;
+pub mod hermes;
 mod mcp;
 pub mod model;
 mod pdf;

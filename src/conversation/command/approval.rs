@@ -20,7 +20,9 @@ async fn decide(conversations: &Conversations, asked: &Invocation<'_>, outcome: 
     let given = asked.keyword();
     let is_always =
         |word: &&str| words::ALWAYS.in_every_language().iter().any(|label| label.eq_ignore_ascii_case(word));
-    let (always, codes): (Vec<&str>, Vec<&str>) = given.split_whitespace().partition(is_always);
+    // Hermes's `/approve session` counts for this one call.
+    let is_meant = |word: &&str| *word != "session";
+    let (always, codes): (Vec<&str>, Vec<&str>) = given.split_whitespace().filter(is_meant).partition(is_always);
     let Inbound { chat, thread, .. } = &asked.message.inbound;
     let here = LaneId::at(&chat.platform, &chat.id, thread.as_ref());
     let mut open = conversations.store.open_questions().await?;

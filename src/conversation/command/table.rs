@@ -48,7 +48,7 @@ pub static COMMANDS: &[Command] = &[
     command!(["plugin"], DOES_PLUGIN, Anyone, InTurn, plugins::plugin),
     command!(["cron", "jobs"], DOES_CRON, Anyone, InTurn, jobs::cron),
     command!(["timezone"], DOES_TIMEZONE, Anyone, InTurn, jobs::timezone),
-    command!(["whoami"], DOES_WHOAMI, Anyone, AtOnce, people::whoami),
+    command!(["whoami", "profile"], DOES_WHOAMI, Anyone, AtOnce, people::whoami),
     command!(["link"], DOES_LINK, Anyone, InTurn, people::link),
     command!(["why"], DOES_WHY, OwnersOnly, AtOnce, people::why),
     command!(["admit"], DOES_ADMIT, OwnersOnly, AtOnce, people::admit),
