@@ -48,7 +48,12 @@ impl Secrets {
     }
 
     pub fn digest(&self, digest: &mut impl Hasher) {
+        self.digest_of(|_| true, digest);
+    }
+
+    pub fn digest_of(&self, counts: impl Fn(&str) -> bool, digest: &mut impl Hasher) {
         let mut values: Vec<_> = self.values.iter().map(|(key, value)| (key, value.expose_secret())).collect();
+        values.retain(|(key, _)| counts(key));
         values.sort();
         values.hash(digest);
     }

@@ -67,6 +67,12 @@ impl ConfigFile {
         entries.hash(digest);
     }
 
+    /// Changes whenever the value at `path` does.
+    pub fn digest_of(&self, path: &[&str], digest: &mut impl Hasher) {
+        let whole: serde_yaml::Value = serde_yaml::from_str(&self.text).unwrap_or_default();
+        path.iter().try_fold(&whole, |value, key| value.get(key)).hash(digest);
+    }
+
     fn document(&self) -> serde_yaml::Deserializer<'_> {
         serde_yaml::Deserializer::from_str(&self.text)
     }

@@ -90,6 +90,11 @@ impl Owners {
         code.clone()
     }
 
+    /// So that the link that has been printed still works after a reload.
+    pub fn keep_code_of(&self, earlier: &Self) {
+        *self.code.lock() = earlier.code.lock().clone().filter(|_| self.first().is_none());
+    }
+
     pub fn is_claim_code(&self, given: &str) -> bool {
         self.code.lock().as_deref() == Some(given)
     }

@@ -9,6 +9,7 @@ mod front_door;
 mod gateway;
 mod hand_off;
 mod link;
+mod links;
 mod lock;
 mod model_setup;
 mod parts;

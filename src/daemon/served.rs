@@ -4,12 +4,12 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use tokio::sync::{mpsc, oneshot};
-use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
+use super::links::Links;
 use super::switchboard::{Desk, Switchboard};
-use super::{Gateway, Lock, NO_PLATFORM, Parts, link, report, scheduler};
+use super::{Gateway, Lock, NO_PLATFORM, Parts, report, scheduler};
 use crate::config::{AccessSettings, Home, Profile};
 use crate::job::{Author, JobError};
 use crate::message::{OwnerContact, PlatformName, Problem, words};
@@ -31,7 +31,7 @@ pub enum Order {
 struct Running {
     gateway: Arc<Gateway>,
     parts: Arc<Parts>,
-    links: JoinSet<()>,
+    links: Links,
     /// None until the config's jobs are in the store.
     scheduler: Option<AbortOnDropHandle<()>>,
     http: Option<(SocketAddr, crate::http::Server)>,
@@ -99,6 +99,10 @@ impl Served {
                 .filter(|(kind, _)| kind.name == platform)
                 .for_each(|(_, built)| *built = Err(problem.clone()));
         }
+        if let Some(running) = &mut self.running {
+            running.links.carry_over(&profile, &mut parts).await;
+            parts.owners.keep_code_of(&running.parts.owners);
+        }
         let parts = Arc::new(parts);
         let platforms: Vec<_> = parts
             .platforms
@@ -106,8 +110,7 @@ impl Served {
             .filter_map(|(kind, built)| Some((PlatformName::new(kind.name), built.clone().ok()?)))
             .collect();
         let running = match self.running.take() {
-            Some(mut running) => {
-                running.links.shutdown().await;
+            Some(running) => {
                 running.gateway.configure(&profile, &parts, platforms.clone());
                 Running { parts: parts.clone(), ..running }
             }
@@ -118,7 +121,7 @@ impl Served {
                 Running {
                     gateway,
                     parts: parts.clone(),
-                    links: JoinSet::new(),
+                    links: Links::default(),
                     scheduler: None,
                     http: None,
                     _held: held,
@@ -133,7 +136,7 @@ impl Served {
         self.board.set(&profile.name, Some(Desk::Open(running.gateway.clone())));
         self.board.lend_accounts();
         let store = &parts.store;
-        let _ = (store.clear_health().await, parts.owners.inherit_local().await);
+        let _ = (store.clear_health(running.links.names()).await, parts.owners.inherit_local().await);
         tracing::info!("{} {}", if is_first { "serving" } else { "reloaded" }, profile.dir.display());
         report_parts(&parts).await;
         if let Err(JobError(why)) = declared {
@@ -156,10 +159,8 @@ impl Served {
             .await;
             running.http = server.ok().map(|server| (address, server));
         }
-        for (name, platform) in platforms {
-            running
-                .links
-                .spawn(link::keep_up(name, platform, running.gateway.clone(), self.board.clone()).in_current_span());
+        for platform in platforms {
+            running.links.connect(&profile, platform, &running.gateway, &self.board);
         }
         Ok(())
     }
@@ -184,7 +185,7 @@ impl Served {
     async fn stop(&mut self, desk: Option<Desk>) {
         if let Some(running) = &mut self.running {
             running.scheduler = None;
-            running.links.shutdown().await;
+            running.links.end().await;
         }
         self.board.set(self.home.name(), desk);
         if let Some(running) = self.running.take() {

@@ -28,8 +28,13 @@ impl Store {
         .await
     }
 
-    pub async fn clear_health(&self) -> Result<usize> {
-        self.write(|sql| sql.run("DELETE FROM health", &[])).await
+    pub async fn clear_health(&self, except: Vec<String>) -> Result<()> {
+        self.write(move |sql| {
+            let mut parts: Vec<String> = sql.all("SELECT part FROM health", &[], |row| row.get(0))?;
+            parts.retain(|part| !except.contains(part));
+            parts.iter().try_for_each(|part| sql.run("DELETE FROM health WHERE part = $1", params![part]).map(drop))
+        })
+        .await
     }
 
     pub async fn health(&self) -> Result<Vec<Health>> {

@@ -31,6 +31,7 @@ macro_rules! conforms {
             a_redelivery_starts_no_turn
             a_dropped_connection_is_made_again
             a_silent_connection_is_noticed
+            a_reload_keeps_the_connection
             revoked_credentials_are_named
             what_came_during_downtime_is_answered
             a_kill_between_receipt_and_answer_loses_nothing);

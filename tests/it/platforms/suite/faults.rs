@@ -5,7 +5,7 @@ use talaria::platform::Kind;
 use super::has;
 use crate::support::platforms::Who::*;
 use crate::support::platforms::*;
-use crate::support::{Gate, assert_has, says};
+use crate::support::{Gate, assert_has, json, says};
 
 const HERS: Place = Place::Private(Ana);
 
@@ -81,6 +81,17 @@ async fn recovers_from<S: Server>(trouble: impl AsyncFn(&S)) {
     trial.server.post(Ana.privately("two")).await;
     each_is_answered_once(&trial).await;
     trial.gw.until("it is healthy", || trial.gw.count("SELECT COUNT(*) FROM health WHERE NOT healthy") == 0).await;
+}
+
+pub async fn a_reload_keeps_the_connection<S: Server>() {
+    let (mut trial, _) = warm::<S>().await;
+    let people = [Ana, Stranger].map(|who| trial.server.id_of(Place::Private(who)));
+    trial.gw.reconfigure(json!({"platforms": {S::NAME: {"allow_from": people}}})).await;
+    trial.server.post(Ana.privately("two")).await;
+    each_is_answered_once(&trial).await;
+    trial.ask(Stranger.privately("and now?")).await;
+    assert_eq!(trial.links(), 1);
+    assert_has(trial.gw.cli(&["status"]).await.text, &["connected as"]);
 }
 
 pub async fn revoked_credentials_are_named<S: Server>() {
