@@ -85,11 +85,8 @@ fn known(key: &str) -> Result<&str, Problem> {
     if keys.iter().any(|known| known == key) {
         return Ok(key);
     }
-    let meant = keys
-        .iter()
-        .map(String::as_str)
-        .find(|known| known.ends_with(&format!(".{key}")))
-        .or_else(|| nearest(key, keys.iter().map(String::as_str)));
+    let placed = daemon::config_keys().place_of(key);
+    let meant = placed.as_deref().or_else(|| nearest(key, keys.iter().map(String::as_str)));
     Err(Problem::new(
         format!("unknown key `{key}`"),
         meant.map_or("config.example.yaml shows every key".into(), |meant| format!("did you mean `{meant}`?")),

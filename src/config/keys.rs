@@ -51,6 +51,16 @@ impl Keys {
         self.0.iter().flat_map(below).collect()
     }
 
+    /// The whole path of a key that was written without its start.
+    pub fn place_of(&self, key: &str) -> Option<String> {
+        let (mut places, ending) = (self.paths(), format!(".{key}"));
+        places.retain(|path| path == key || path.ends_with(&ending));
+        let within = |path: &String| Some(path.strip_prefix("platforms.")?.split_once('.')?.1.to_owned());
+        // Every platform has the access keys, and naming one would mislead those who use another.
+        let shared = within(places.first()?).filter(|_| places.iter().filter_map(within).count() > 1);
+        shared.map(|rest| format!("platforms.NAME.{rest}")).or(places.into_iter().next())
+    }
+
     /// Fails at the first key that does not belong, so that the parser adds its line.
     pub(super) fn check<'de, D: Deserializer<'de>>(&self, document: D) -> Result<(), D::Error> {
         Check { here: self, root: self }.deserialize(document)
@@ -69,17 +79,7 @@ impl Check<'_> {
             return format!("unknown key `{key}`; secrets go in .env, where `talaria init` saves them");
         }
         let siblings = || self.here.0.keys().map(String::as_str);
-        let mut places = self.root.paths();
-        places.retain(|path| path.rsplit('.').next() == Some(key));
-        // Every platform has the access keys, and naming one of them would mislead those who use another.
-        let on_any_platform = places.iter().filter_map(|path| path.strip_prefix("platforms.")?.split_once('.')).nth(1);
-        let misplaced = match (places.first(), on_any_platform) {
-            (Some(first), Some(_)) if first.starts_with("platforms.") => {
-                first.splitn(3, '.').nth(2).map(|rest| format!("platforms.NAME.{rest}"))
-            }
-            (first, _) => first.cloned(),
-        };
-        match misplaced.as_deref().or_else(|| nearest(key, siblings())) {
+        match self.root.place_of(key).as_deref().or_else(|| nearest(key, siblings())) {
             Some(meant) => format!("unknown key `{key}`; did you mean `{meant}`?"),
             None => format!("unknown key `{key}`; the keys here are {}", siblings().collect::<Vec<_>>().join(", ")),
         }

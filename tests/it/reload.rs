@@ -103,7 +103,7 @@ async fn config_set_keeps_comments_and_refuses_what_would_not_load() {
     gw.add_secret("IDS", "1002");
     for (key, value, said) in [
         ("limits.step_per_turn", "3", "mean `limits.steps_per_turn`"),
-        ("dm_policy", "open", "mean `platforms.telegram.dm_policy`"),
+        ("dm_policy", "open", "mean `platforms.NAME.dm_policy`"),
         ("limits.steps_per_turn", "many", "nothing has been changed"),
         ("owners", "1001", "telegram:1001"),
     ] {

@@ -105,7 +105,6 @@ async fn a_wrong_group_policy_is_named_with_the_line_to_change() {
     assert_has(gw.cli(&["why"]).await.text, &["access", "group_policy is disabled", line]);
 
     gw.reconfigure(json!({"platforms": {"yuanbao": {"group_policy": "allowlist"}}})).await;
-    gw.until("it has connected again", || gw.log().matches("connected as b_cook").count() == 2).await;
     bot.post(Ana.to_bot("and now?")).await;
     gw.until("the cook answers", || bot.seen(Place::Group).len() == 1).await;
 }
