@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::support::platforms::{Server, Trial, Who};
+use crate::support::platforms::*;
 use crate::support::{Telegram, says};
 use crate::{cpu_seconds, percentile, row};
 
@@ -10,22 +10,27 @@ const TURNS: usize = 400;
 /// So that every adapter's turns have as much history behind them, and none has much.
 const CONVERSATION: usize = 20;
 
-#[rustfmt::skip]
 pub async fn run() {
     measure::<Telegram>().await;
-    measure::<crate::support::platforms::wecom::WeCom>().await;
-    measure::<crate::support::platforms::yuanbao::Yuanbao>().await;
-    measure::<crate::support::platforms::slack::Slack>().await;
-    measure::<crate::support::platforms::mattermost::Mattermost>().await;
-    measure::<crate::support::platforms::feishu::Feishu>().await;
-    measure::<crate::support::platforms::dingtalk::DingTalk>().await;
-    if crate::support::platforms::email::is_installed() { measure::<crate::support::platforms::email::Mail>().await; }
-    if crate::support::platforms::irc::is_installed() { measure::<crate::support::platforms::irc::Inspircd>().await; }
-    measure::<crate::support::platforms::discord::Discord>().await;
-    measure::<crate::support::platforms::qq::Qq>().await;
-    if crate::support::platforms::matrix::is_there() { measure::<crate::support::platforms::matrix::Matrix>().await; }
-    measure::<crate::support::platforms::signal::Signal>().await;
-    measure::<crate::support::platforms::whatsapp::WhatsApp>().await;
+    measure::<wecom::WeCom>().await;
+    measure::<yuanbao::Yuanbao>().await;
+    measure::<slack::Slack>().await;
+    measure::<mattermost::Mattermost>().await;
+    measure::<feishu::Feishu>().await;
+    measure::<dingtalk::DingTalk>().await;
+    if email::is_installed() {
+        measure::<email::Mail>().await;
+    }
+    if irc::is_installed() {
+        measure::<irc::Inspircd>().await;
+    }
+    measure::<discord::Discord>().await;
+    measure::<qq::Qq>().await;
+    if matrix::is_there() {
+        measure::<matrix::Matrix>().await;
+    }
+    measure::<signal::Signal>().await;
+    measure::<whatsapp::WhatsApp>().await;
 }
 
 async fn measure<S: Server>() {

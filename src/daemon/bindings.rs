@@ -16,7 +16,11 @@ pub async fn deliver(
 ) -> store::Result<()> {
     let mut batches: Vec<(Arc<Gateway>, Vec<Inbound>)> = Vec::new();
     for mut event in events {
-        let gateway = match bound_to(host, &event).await? {
+        let bound = match holder_of_recalled(host, board, account, &event).await? {
+            Some(holder) => Some(holder),
+            None => bound_to(host, &event).await?,
+        };
+        let gateway = match bound.filter(|name| *name != host.name) {
             Some(name) => fronted(host, board, &name, &event).await.unwrap_or_else(|problem| {
                 event.body = Body::Misrouted { is_for_us: is_for_us(&event), problem };
                 host.clone()
@@ -30,6 +34,25 @@ pub async fn deliver(
     }
     let accepted = batches.into_iter().map(|(gateway, batch)| async move { gateway.accept(account, batch).await });
     futures_util::future::join_all(accepted).await.into_iter().collect()
+}
+
+/// A recall may name neither the sender nor the topic that its message was bound by.
+async fn holder_of_recalled(
+    host: &Gateway,
+    board: &Switchboard,
+    account: &AccountId,
+    event: &Inbound,
+) -> store::Result<Option<ProfileName>> {
+    let (setup, platform) = (host.setup(), &event.chat.platform);
+    let (Body::Recall { of }, Some(policy)) = (&event.body, setup.policies.get(platform)) else { return Ok(None) };
+    for name in policy.bindings.iter().map(|binding| ProfileName::new(&binding.profile)) {
+        if let Ok(gateway) = fronted(host, board, &name, event).await
+            && gateway.store.has_received(platform, account, of).await?
+        {
+            return Ok(Some(name));
+        }
+    }
+    Ok(None)
 }
 
 /// The binding that names the most, and of those the first.
@@ -59,7 +82,7 @@ async fn bound_to(
             .apply(vec![Change::MoveChat { from: Chat { id: from.clone(), ..chat.clone() }, to: to.clone() }])
             .await?;
     }
-    Ok(Some(ProfileName::new(&binding.profile)).filter(|name| *name != host.name))
+    Ok(Some(ProfileName::new(&binding.profile)))
 }
 
 async fn fronted(

@@ -4,7 +4,7 @@ use rusqlite::{Row, params};
 
 use super::sql::{Json, Sql, json};
 use super::{Result, Store, now};
-use crate::message::{AccountId, Fate, Inbound, InboxId, LaneId, MessageId, Received, Remedy, Verdict};
+use crate::message::{AccountId, Fate, Inbound, InboxId, LaneId, MessageId, PlatformName, Received, Remedy, Verdict};
 
 impl Store {
     /// Stores events, and returns those that it had not seen before.
@@ -18,6 +18,12 @@ impl Store {
             Ok(fresh)
         })
         .await
+    }
+
+    pub async fn has_received(&self, platform: &PlatformName, account: &AccountId, key: &str) -> Result<bool> {
+        let (platform, account, key) = (platform.clone(), account.clone(), key.to_owned());
+        let select = "SELECT 1 FROM inbox WHERE platform = $1 AND account = $2 AND event_key = $3";
+        self.read(move |sql| Ok(sql.first(select, params![platform, account, key], |_| Ok(()))?.is_some())).await
     }
 
     /// Events that have neither a fate nor a lane, oldest first.

@@ -207,3 +207,19 @@ async fn discord_py_accepts_the_stand_in() {
     assert_eq!(said(HERS, "a copy").await.file, Some(("copy.txt".into(), b"quince".into())));
     assert_eq!(server.hub.sessions(), 1);
 }
+
+#[tokio::test]
+async fn a_deletion_follows_its_message_to_the_profile_that_its_sender_is_bound_to() {
+    let mut trial = Trial::<Discord>::prepare(json!({})).await;
+    let [ana, group] = [Place::Private(Ana), Place::Group].map(|place| trial.server.id_of(place));
+    let mut poet = trial.gw.add_profile("poet").await;
+    poet.configure(json!({"platforms": {"discord": {"via": "default", "group_allow_from": [group]}}}));
+    trial.gw.configure(json!({"platforms": {"discord": {"bindings": [{"profile": "poet", "sender": ana}]}}}));
+    trial.run().await;
+    let posted = trial.server.post(Ana.to_bot("my pin is swordfish")).await;
+    trial.until_seen(Place::Group, "re:").await;
+    let kept = || poet.count("SELECT COUNT(*) FROM history WHERE person IS NOT NULL AND text LIKE '%swordfish%'");
+    assert_eq!(kept(), 1);
+    trial.server.recall(&posted).await;
+    poet.until("it is erased", || kept() == 0).await;
+}
