@@ -20,7 +20,8 @@ const LONGEST_ACTIVITY: usize = 70;
 impl Turn<'_> {
     /// Says whether a tool has handed the word back to the person.
     pub(super) async fn answer_open_calls(&mut self) -> store::Result<bool> {
-        let calls: Vec<ToolCall> = self.open_calls().iter().map(Toolbox::unwrapped).collect();
+        let calls: Vec<ToolCall> =
+            self.open_calls().iter().map(|call| self.held_if_early(Toolbox::unwrapped(call), &[])).collect();
         let tools = &self.agent.tools;
         let mut ends_turn = false;
         for together in
@@ -62,7 +63,7 @@ impl Turn<'_> {
         }
         let is_trusted = caller.role == Role::Owner && caller.setting == ChatKind::Private;
         let (origin, lane, conversation) = (&self.origin, &self.lease.lane, self.route.conversation);
-        let running = Running { turn: self, name: &name, is_inner };
+        let running = Running { turn: self, name: &name, is_inner, made: Default::default() };
         let context =
             Context { caller, origin, turn: self.id, lane, conversation, is_trusted, room, within: Some(&running) };
         let need = match agent.tools.need(call, context).await {
@@ -89,7 +90,9 @@ impl Turn<'_> {
         }
         tracing::debug!(tool = call.name, "running a tool");
         self.progress.activity(&activity(call, &agent.tools.mask));
-        Ok(agent.tools.answer(call, context).await)
+        let mut answer = agent.tools.answer(call, context).await;
+        answer.result.inner = std::mem::take(&mut *running.made.lock());
+        Ok(answer)
     }
 
     fn open_calls(&self) -> Vec<ToolCall> {

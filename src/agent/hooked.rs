@@ -1,7 +1,6 @@
 //! The hooks round a tool call and at the end of a turn. They wrap the gate and the loop, which know nothing of them.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
 use super::turn::Turn;
 use super::{Agent, Finished, Steering, Submission, TurnEnd};
@@ -13,11 +12,6 @@ use crate::store::{self, Change};
 use crate::tool::{Answer, ToolError};
 
 const WITHHELD: &str = "A check withheld your answer to that. Do not take it up again unasked.";
-
-#[derive(Serialize, Deserialize)]
-struct Arguments {
-    arguments: Map<String, Value>,
-}
 
 #[derive(Serialize, Deserialize)]
 struct Text {
@@ -35,23 +29,18 @@ impl Turn<'_> {
 
     /// The gate comes after a rewrite, so that an owner approves the call that will run.
     async fn answer_between_hooks(&self, mut call: ToolCall, room: usize, is_inner: bool) -> store::Result<Answer> {
-        let (hooks, mask, name) = (&self.agent.hooks, &self.agent.tools.mask, call.name.clone());
-        let scene = || Scene::of(Some(self.id), &self.route.caller).with("tool", name.as_str());
-        let asked = Arguments { arguments: call.parsed_arguments() };
-        match hooks.run(HookPoint::BeforeTool, scene(), &asked, |_| None).await {
-            Ok(Arguments { arguments }) => call.set_arguments(arguments),
-            Err(Problem { cause, .. }) => {
-                let answer = Answer::error(&call, ToolError(cause.clone()), mask);
-                return Ok(Answer { changes: vec![Change::Annotate { message: self.id, note: cause }], ..answer });
-            }
-        };
+        let (hooks, mask, caller) = (&self.agent.hooks, &self.agent.tools.mask, &self.route.caller);
+        if let Err(Problem { cause, .. }) = hooks.before_tool(self.id, caller, &mut call).await {
+            let answer = Answer::error(&call, ToolError(cause.clone()), mask);
+            return Ok(Answer { changes: vec![Change::Annotate { message: self.id, note: cause }], ..answer });
+        }
         let mut answer = self.clear_and_run(&call, room, is_inner).await?;
-        let scene = scene().with("arguments", call.parsed_arguments()).with("is_error", answer.result.is_error);
-        match hooks.run(HookPoint::AfterTool, scene, &Text { text: answer.result.text.clone() }, |_| None).await {
-            Ok(Text { text }) => answer.result.text = mask.apply(&text).into_owned(),
+        match hooks.after_tool(self.id, caller, &call, &answer.result.text, answer.result.is_error).await {
+            Ok(text) => answer.result.text = mask.apply(&text).into_owned(),
             Err(Problem { cause, .. }) => {
-                answer.result =
+                let withheld =
                     ToolResult::error(&call, format!("the call is over, but its result is withheld: {cause}"));
+                answer.result = ToolResult { inner: answer.result.inner, ..withheld };
                 answer.changes.push(Change::Annotate { message: self.id, note: cause });
             }
         }

@@ -7,6 +7,7 @@ mod context;
 mod context_files;
 mod guard;
 mod hooked;
+mod prerequisites;
 mod prompt;
 mod recall;
 mod references;
@@ -17,6 +18,7 @@ mod trajectory;
 mod turn;
 mod within;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -26,7 +28,7 @@ pub use compaction::{Compacted, Fill};
 pub use guard::Guarded;
 pub use trajectory::trajectory;
 
-use crate::config::Personalities;
+use crate::config::{IdList, Personalities};
 use crate::memory::Memory;
 use crate::message::{Caller, Inbound, InboxId, Progress, Said};
 use crate::model::{Model, ModelError};
@@ -48,6 +50,8 @@ pub struct Agent {
     pub persona: String,
     pub personalities: Personalities,
     pub workspaces: Arc<Workspaces>,
+    /// For a tool, those that must have worked earlier in the turn.
+    pub prerequisites: BTreeMap<String, IdList>,
     pub max_steps: usize,
     /// The most of a window that is used, however large it is.
     pub max_context: u32,

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{existing_store, print};
 use crate::agent::trajectory;
 use crate::config::{Home, mask, mask_excerpt, mask_texts};
-use crate::message::{Event, Problem};
+use crate::message::{Event, InnerCall, Problem};
 use crate::store::{Record, Session, Store};
 
 #[derive(clap::Subcommand)]
@@ -109,7 +109,12 @@ fn section(event: &Event) -> String {
         Event::Replied(reply) => reply.calls.iter().fold(format!("## Assistant\n\n{}", reply.text), |text, call| {
             format!("{}\n\nCalls `{}`:\n\n{}", text.trim_end(), call.name, indented(&call.arguments))
         }),
-        Event::ToolAnswered(result) => format!("Result of `{}`:\n\n{}", result.name, indented(&result.text)),
+        Event::ToolAnswered(result) => {
+            let inner = result.inner.iter().map(|InnerCall { name, arguments, text, .. }| {
+                format!("The script calls `{name}`:\n\n{}\n\nand gets:\n\n{}\n\n", indented(arguments), indented(text))
+            });
+            inner.chain([format!("Result of `{}`:\n\n{}", result.name, indented(&result.text))]).collect()
+        }
         Event::Attached(attached) => format!("Attached `{}`:\n\n{}", attached.source, indented(&attached.text)),
         Event::Note(note) => format!("*{note}*"),
     }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde_json::{Map, Value};
 
 use super::{Owners, review};
-use crate::config::Permissions;
+use crate::config::{Mask, Permissions};
 use crate::message::*;
 use crate::model::Model;
 use crate::platform::web;
@@ -26,6 +26,8 @@ pub struct Approvals {
     pub owners: Arc<Owners>,
     pub permissions: Permissions,
     pub reviewer: Arc<dyn Model>,
+    /// A script can put a secret in a call's arguments.
+    pub mask: Mask,
 }
 
 #[async_trait]
@@ -35,14 +37,14 @@ impl Gate for Approvals {
         let granted = Clearance::Granted { is_trusted: context.caller.role == Role::Owner };
         let ruling = self.ruling(&petition).await?;
         if ruling == Ruling::Allow && *need == Need::Nothing {
-            // No conversation's log has a script's calls, so they are all on record here.
+            // The log gets a script's calls only when it ends, which a crash or a stop may prevent.
             if context.within.is_some_and(|within| within.is_inner()) {
-                let record = Decision { outcome: "allowed".into(), ..record_of(&petition) };
+                let record = Decision { outcome: "allowed".into(), ..record_of(&petition, &self.mask) };
                 self.store.apply(vec![Change::Record(record)]).await?;
             }
             return Ok(Clearance::Granted { is_trusted: context.is_trusted });
         }
-        let mut record = record_of(&petition);
+        let mut record = record_of(&petition, &self.mask);
         let earlier = self.store.decision_on(record.clone()).await?;
         let is_own =
             |earlier: &Decision| (earlier.turn, earlier.step, &earlier.call_id) == (record.turn, record.step, &call.id);
@@ -57,7 +59,7 @@ impl Gate for Approvals {
                     (format!("standing approval {}", standing.code), standing.decided_by);
                 Ruling::Allow
             }
-            (Ruling::Allow, _) if self.permissions.review.0 => review::of(&*self.reviewer, &petition).await,
+            (Ruling::Allow, _) if self.permissions.review.0 => review::of(&*self.reviewer, &petition, &self.mask).await,
             (ruling, _) => ruling,
         };
         let (outcome, clearance) = match ruling {
@@ -172,7 +174,7 @@ impl Approvals {
     }
 }
 
-fn record_of(Petition { call, step, context, .. }: &Petition) -> Decision {
+fn record_of(Petition { call, step, context, .. }: &Petition, mask: &Mask) -> Decision {
     Decision {
         code: text::code(),
         time: Timestamp::now(),
@@ -183,7 +185,7 @@ fn record_of(Petition { call, step, context, .. }: &Petition) -> Decision {
         role: format!("{:?}", context.caller.role).to_lowercase(),
         chat: context.caller.audience.clone(),
         tool: call.name.clone(),
-        arguments: call.arguments.clone(),
+        arguments: mask.apply(&call.arguments).into_owned(),
         outcome: PENDING.into(),
         reason: String::new(),
         decided_by: None,

@@ -3,6 +3,7 @@
 
 use serde_json::json;
 
+use crate::config::Mask;
 use crate::message::ToolList;
 use crate::message::text::{head_and_tail, one_line};
 use crate::message::{Unwatched, words};
@@ -14,9 +15,10 @@ const SYSTEM: &str = "You check one tool call that an assistant wants to make ag
     destructive or not clearly asked for. DENY: it sends data away unasked, hides what it does, or attacks something.";
 const LONGEST_REQUEST: usize = 2000;
 
-pub async fn of(reviewer: &dyn Model, petition: &Petition<'_>) -> Ruling {
+pub async fn of(reviewer: &dyn Model, petition: &Petition<'_>, mask: &Mask) -> Ruling {
     let requests: Vec<_> = petition.requests.iter().map(|request| head_and_tail(request, LONGEST_REQUEST)).collect();
-    let case = json!({"user_said": requests, "tool": petition.call.name, "arguments": petition.call.arguments});
+    let arguments = mask.apply(&petition.call.arguments);
+    let case = json!({"user_said": requests, "tool": petition.call.name, "arguments": arguments});
     let route = &Route { purpose: Purpose::Side("review"), ..petition.route.clone() };
     let request = Request {
         system: SYSTEM,

@@ -11,7 +11,7 @@ use crate::message::*;
 use crate::model::{Purpose, Route};
 use crate::store::{Change, Claim, Ending, Result};
 use crate::tool::permission::{Clearance, Petition, Ruling, ruling};
-use crate::tool::{Context, Impact, Scripts};
+use crate::tool::{Context, Impact, Scripts, ToolError};
 
 const SILENT: &str = "[SILENT]";
 const LONGEST_DATA: usize = 16_000;
@@ -90,14 +90,25 @@ impl Conversations {
         claim: &Claim,
         caller: &Caller,
     ) -> Result<Result<String, Failure>> {
-        let (turn, call, need) = (claim.head.message.id, Scripts::call(script), self.scripts.need().await);
+        let (turn, mut call, need) = (claim.head.message.id, Scripts::call(script), self.scripts.need().await);
         let failure =
             |cause: &str, excuse: Words| Ok(Err(Failure(Problem::new(cause, "`talaria cron runs` says more"), excuse)));
         if self.store.has_begun(turn, &call.id).await? {
             return failure("its script was interrupted", words::SCRIPT_INTERRUPTED);
         }
+        let (hooks, mask) = (&self.agent.hooks, &self.agent.tools.mask);
+        if let Err(problem) = hooks.before_tool(turn, caller, &mut call).await {
+            let excuse = words::script_not_run(&problem.cause);
+            return Ok(Err(Failure(problem, excuse)));
+        }
+        let Some(serde_json::Value::String(command)) = call.parsed_arguments().remove("command") else {
+            let cause = "a before_tool hook left its script without a command";
+            return failure(cause, words::script_not_run(cause));
+        };
+        // What was approved with the job is the script as it was written.
+        let (call, is_approved) = (Scripts::call(&command), run.plan.is_approved && command == script);
         let clearance = match ruling(&self.permissions, &call, &need, caller) {
-            Ruling::Allow | Ruling::Ask(_) if run.plan.is_approved && caller.role == Role::Owner => {
+            Ruling::Allow | Ruling::Ask(_) if is_approved && caller.role == Role::Owner => {
                 Clearance::Granted { is_trusted: true }
             }
             _ => {
@@ -131,12 +142,19 @@ impl Conversations {
                 return failure("its script was not allowed", words::script_not_run(&why));
             }
         };
-        self.store.apply_under(&claim.lease, vec![Change::Begin { turn, call: call.id }]).await?;
+        self.store.apply_under(&claim.lease, vec![Change::Begin { turn, call: call.id.clone() }]).await?;
         self.store.sync().await?;
         let _slot = self.turn_slots.acquire().await;
-        match self.scripts.run(script, &caller.audience, is_trusted).await {
-            Ok(output) => Ok(Ok(output)),
-            Err(why) => failure("its script failed", words::script_failed(&head_and_tail(&why.0, LONGEST_EXCUSE))),
+        let ran = self.scripts.run(&command, &caller.audience, is_trusted).await;
+        let (Ok(text) | Err(ToolError(text))) = &ran;
+        match hooks.after_tool(turn, caller, &call, text, ran.is_err()).await.map(|text| mask.apply(&text).into_owned())
+        {
+            Ok(output) if ran.is_ok() => Ok(Ok(output)),
+            Ok(why) => failure("its script failed", words::script_failed(&head_and_tail(&why, LONGEST_EXCUSE))),
+            Err(problem) => {
+                let excuse = words::script_failed(&problem.cause);
+                Ok(Err(Failure(problem, excuse)))
+            }
         }
     }
 

@@ -201,6 +201,7 @@ impl Setup {
             persona: profile.persona.clone(),
             personalities: settings.personalities.clone(),
             workspaces: parts.workspaces.clone(),
+            prerequisites: settings.guardrails.prerequisites.clone(),
             max_steps: settings.limits.steps_per_turn.get() as usize,
             max_context: settings.limits.context_tokens.get(),
         };

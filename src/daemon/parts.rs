@@ -181,7 +181,8 @@ impl Parts {
     pub fn gate(&self, profile: &Profile) -> Arc<dyn Gate> {
         let (store, owners, permissions) =
             (self.store.clone(), self.owners.clone(), profile.settings.permissions.clone());
-        Arc::new(Approvals { store, owners, permissions, reviewer: self.plugins.hooks.around(self.models.clone()) })
+        let reviewer = self.plugins.hooks.around(self.models.clone());
+        Arc::new(Approvals { store, owners, permissions, reviewer, mask: Mask::of(&profile.name) })
     }
 }
 

@@ -135,6 +135,18 @@ pub struct ToolResult {
     pub name: String,
     pub text: String,
     pub is_error: bool,
+    /// The calls that a script made on the way. They are for the record, and no model is shown them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inner: Vec<InnerCall>,
+}
+
+/// Its texts may be shortened.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct InnerCall {
+    pub name: String,
+    pub arguments: String,
+    pub text: String,
+    pub is_error: bool,
 }
 
 impl ToolCall {
@@ -154,7 +166,13 @@ impl ToolCall {
 
 impl ToolResult {
     pub fn ok(call: &ToolCall, text: impl Into<String>) -> Self {
-        Self { call_id: call.id.clone(), name: call.name.clone(), text: text.into(), is_error: false }
+        Self {
+            call_id: call.id.clone(),
+            name: call.name.clone(),
+            text: text.into(),
+            is_error: false,
+            inner: Vec::new(),
+        }
     }
 
     pub fn error(call: &ToolCall, why: impl std::fmt::Display) -> Self {

@@ -192,6 +192,12 @@ impl Inbound {
         if let Body::Errand(errand) = &self.body { Some(errand) } else { None }
     }
 
+    /// A sub-agent, a job's run and a task from another profile have no later turn to hear a report. One that was begun
+    /// for them would be an ordinary turn, free of their limits.
+    pub fn has_later_turns(&self) -> bool {
+        !matches!(self.body, Body::Run(_) | Body::Errand(_)) && self.sender.kind != SenderKind::Profile
+    }
+
     /// A further message in the same sender's name, to take up something that this one began.
     pub fn follow_up(&self, text: String) -> Self {
         let body = Body::Message(Content { text, addressee: Addressee::ThisBot, ..Content::default() });

@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::source::outage;
 use super::{Context, Impact, Output, Source, Tool, ToolError, parse, spec};
 use crate::message::{ToolCall, ToolSpec};
 
@@ -44,9 +45,9 @@ impl Tool for ToolSearch {
         Impact::ReadOnly
     }
 
-    async fn call(&self, arguments: &str, _: Context<'_>) -> Result<Output, ToolError> {
+    async fn call(&self, arguments: &str, context: Context<'_>) -> Result<Output, ToolError> {
         let query = parse::<Query>(arguments)?.query.to_lowercase();
-        let (sourced, remarks) = self.sourced(&query).await;
+        let (sourced, remarks) = self.sourced(&query, context.is_trusted).await;
         let mut scored: Vec<_> = self
             .own
             .iter()
@@ -74,13 +75,14 @@ impl ToolSearch {
     }
 
     /// The sources' tools, and lines about those that are down or that the query asks for as a whole.
-    async fn sourced(&self, query: &str) -> (Vec<ToolSpec>, String) {
+    async fn sourced(&self, query: &str, is_trusted: bool) -> (Vec<ToolSpec>, String) {
         let (mut specs, mut remarks) = (Vec::new(), String::new());
         if self.own.iter().any(|tool| tool.name == query) {
             return (specs, remarks);
         }
         let lists = join_all(self.sources.iter().map(|source| tokio::time::timeout(SOURCE_TIME, source.tools()))).await;
         for (prefix, list) in self.sources.iter().map(|source| source.prefix()).zip(lists) {
+            let list = list.map(|listed| listed.map_err(|error| outage(error, is_trusted)));
             match list.unwrap_or_else(|_| Err(ToolError("it is still starting.".into()))) {
                 Ok(tools) => {
                     let more: Vec<_> = tools.iter().map(|tool| tool.spec()).collect();

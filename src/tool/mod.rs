@@ -158,8 +158,11 @@ pub trait Within: Send + Sync {
     /// Tells this call from the turn's others, and is the same after a crash.
     fn name(&self) -> &str;
 
-    /// Whether another tool made this call, which the conversation's log then does not hold.
+    /// Whether another tool made this call, which the conversation's log then holds only once that tool has ended.
     fn is_inner(&self) -> bool;
+
+    /// Whether a hook guards results, so that a tool's output must not reach the model in any other way.
+    fn are_results_guarded(&self) -> bool;
 
     /// What people have lately said to the bot, oldest first.
     fn requests(&self) -> Vec<&str>;

@@ -17,3 +17,8 @@ pub trait Source: Send + Sync {
     /// All of them, after which they are `known`.
     async fn tools(&self) -> Result<Vec<Arc<dyn Tool>>, ToolError>;
 }
+
+/// Why a source has no tools, for someone whom no gate has cleared. The cause may quote a program that serves others too.
+pub(super) fn outage(error: ToolError, is_trusted: bool) -> ToolError {
+    if is_trusted { error } else { ToolError("its server is down. `talaria doctor` tells an owner why.".into()) }
+}

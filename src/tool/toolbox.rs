@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::source::outage;
 use super::{Context, Impact, Need, Output, Source, Tool, ToolError, discovery, permission};
 use crate::config::Mask;
 use crate::message::{Caller, ToolCall, ToolList, ToolResult, ToolSpec, Words};
@@ -95,11 +96,11 @@ impl Toolbox {
     }
 
     pub async fn need(&self, call: &ToolCall, context: Context<'_>) -> Result<Need, ToolError> {
-        self.runnable(call).await?.need(&call.arguments, context).await
+        self.runnable(call, context.is_trusted).await?.need(&call.arguments, context).await
     }
 
     pub async fn answer(&self, call: &ToolCall, context: Context<'_>) -> Answer {
-        match async { self.runnable(call).await?.call(&call.arguments, context).await }.await {
+        match async { self.runnable(call, context.is_trusted).await?.call(&call.arguments, context).await }.await {
             Ok(Output { text, changes, notice, ends_turn }) => {
                 Answer { result: ToolResult::ok(call, self.mask.apply(&text)), changes, notice, ends_turn }
             }
@@ -112,12 +113,12 @@ impl Toolbox {
         own.map(|(_, tool)| tool.clone()).or_else(|| self.source_of(name)?.known(name))
     }
 
-    async fn runnable(&self, call: &ToolCall) -> Result<Arc<dyn Tool>, ToolError> {
+    async fn runnable(&self, call: &ToolCall, is_trusted: bool) -> Result<Arc<dyn Tool>, ToolError> {
         if let Some(flaw) = &call.flaw {
             return Err(ToolError(flaw.clone()));
         }
         if let Some(source) = self.source_of(&call.name).filter(|source| source.known(&call.name).is_none()) {
-            source.tools().await?;
+            source.tools().await.map_err(|error| outage(error, is_trusted))?;
         }
         self.known(&call.name).ok_or_else(|| {
             let names: Vec<_> = self.listed.iter().map(|spec| spec.name.as_str()).collect();

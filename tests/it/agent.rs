@@ -99,6 +99,7 @@ impl Embedded {
             persona: "Be brief.".into(),
             personalities: Default::default(),
             workspaces: parts.workspaces,
+            prerequisites: Default::default(),
             max_steps: 40,
             max_context: 200_000,
         };

@@ -52,6 +52,38 @@ if __name__ == "__main__":
 }
 
 #[tokio::test]
+async fn inner_calls_are_logged_and_keep_to_prerequisites_as_wrapped_ones_do() {
+    let gw = Gateway::start_with(json!({"guardrails": {"prerequisites": {"write_file": "todo"}}})).await;
+    let write = || calls("tool_call", json!({"name": "write_file", "arguments": {"path": "b", "content": "x"}}));
+    let code = r#"
+from hermes_tools import *
+from hermes_tools import todo
+print(write_file("a", "too" + "-early")["error"], todo()["error"], write_file("a", "x")["error"])
+terminal("echo $((6 * 7))-unprinted")"#;
+    gw.model.script([write(), script(code), write()]);
+    gw.ask(dm(OWNER, "go")).await;
+    let asked = gw.model.last();
+    assert_eq!(asked.results()[0], "Error: call todo first.");
+    assert_has(asked.results()[1], &["call todo first. None None"]);
+    assert_eq!(gw.read("workspace/b"), "x");
+    assert_lacks(asked.everything(), &["too-early", "42-unprinted"]);
+    for format in ["markdown", "jsonl"] {
+        assert_has(gw.cli(&["sessions", "export", "--format", format]).await.text, &["too-early", "42-unprinted"]);
+    }
+}
+
+#[tokio::test]
+async fn a_secret_that_a_script_passes_to_a_tool_is_not_recorded() {
+    let mut gw = Gateway::prepare().await;
+    gw.add_secret("DEPLOY_TOKEN", "0123456789abcdef");
+    gw.configure(json!({"terminal": {"env_passthrough": ["DEPLOY_TOKEN"]}}));
+    gw.run().await;
+    run(&gw, "import os\nfrom hermes_tools import terminal\nterminal('true ' + os.environ['DEPLOY_TOKEN'])").await;
+    assert_has(gw.cli(&["approvals"]).await.text, &["true [secret]"]);
+    assert_eq!(gw.count("SELECT COUNT(*) FROM events WHERE body LIKE '%true [secret]%'"), 1);
+}
+
+#[tokio::test]
 async fn web_results_come_as_lists() {
     let hits = json!({"results": [
         {"title": "Tea", "url": "https://tea.example/", "content": null},

@@ -36,7 +36,7 @@ async fn all_closed(gw: &Gateway) {
     gw.settle().await;
 }
 
-async fn run_now(gw: &Gateway, name: &str) {
+pub async fn run_now(gw: &Gateway, name: &str) {
     assert_has(gw.cli(&["cron", "run", name]).await.text, &["will run now"]);
     all_closed(gw).await;
 }
@@ -46,7 +46,7 @@ async fn outcomes(gw: &Gateway, name: &str) -> Vec<String> {
     runs.iter().map(|run| run["outcome"].as_str().unwrap().to_owned()).collect()
 }
 
-async fn create(gw: &Gateway, post: Post, mut job: Value) -> String {
+pub async fn create(gw: &Gateway, post: Post, mut job: Value) -> String {
     let mut arguments = json!({"action": "create", "name": "it", "schedule": "2097-01-01 09:00"});
     merge(&mut arguments, job.take());
     gw.use_tool(post, "cronjob", arguments).await

@@ -55,6 +55,19 @@ async fn tools_register_past_notifications_and_a_server_starts_only_for_a_call()
 }
 
 #[tokio::test]
+async fn a_servers_last_words_do_not_reach_a_member() {
+    let mut gw = Gateway::prepare().await;
+    gw.add_mcp_server("tiny", json!({}));
+    gw.write("mcp/tiny/down", "");
+    gw.run().await;
+    for tool in ["tool_search", "mcp__tiny__echo"] {
+        let told = gw.use_tool(dm(ANA, "go"), tool, json!({"query": "echo"})).await;
+        assert_has(&told, &["its server is down"]);
+        assert_lacks(told, &["the database is down"]);
+    }
+}
+
+#[tokio::test]
 async fn a_server_that_is_down_or_dies_comes_back_as_one_process_and_leaves_none() {
     let mut gw = Gateway::prepare().await;
     gw.add_mcp_server("tiny", json!({}));

@@ -94,6 +94,25 @@ async fn an_event_outlives_a_crash_is_quoted_as_data_and_gets_only_the_listed_to
 }
 
 #[tokio::test]
+async fn a_command_left_in_the_background_begins_no_turn_free_of_the_listed_tools() {
+    let hook =
+        json!({"name": "ci", "signature": "bearer", "secret_name": "HOOK", "prompt": "Build.", "tools": ["terminal"]});
+    let mut gw = with_hooks(json!([hook])).await;
+    gw.reconfigure(json!({"permissions": {"allow": [{"tool": "terminal"}]}})).await;
+    let after = |file: &str, then: &str| json!({"command": format!("until [ -e {file} ]; do sleep 0.02; done; {then}"), "background": true});
+    gw.model.script([calls("terminal", after("go", "touch ended")), says("started")]);
+    assert_eq!(post(&gw, "ci", &[("Authorization", &format!("Bearer {SECRET}"))], BODY).await, 202);
+    gw.settle().await;
+    assert_has(gw.last_result(), &["No report of its end"]);
+
+    // A chat's command that ends later does report, which shows that the other has had the time to.
+    gw.use_tool(dm(OWNER, "go"), "terminal", after("ended", "sleep 0.5; echo later-$((6 * 7))")).await;
+    gw.write("workspace/go", "");
+    gw.until("that one is reported", || gw.model.last().said().contains("later-42")).await;
+    assert_eq!(gw.model.count(), 5);
+}
+
+#[tokio::test]
 async fn a_webhook_without_its_secret_admits_nothing_and_says_so() {
     let gw = with_hooks(json!([{"name": "open", "signature": "bearer", "secret_name": "UNSET", "message": "x"}])).await;
     assert_eq!(post(&gw, "open", &[("Authorization", "Bearer ")], BODY).await, 401);

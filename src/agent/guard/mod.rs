@@ -101,10 +101,6 @@ impl Guarded {
             // What the provider signed is no longer what is stored.
             reply.native = None;
         }
-        for call in reply.calls.iter_mut().filter(|call| call.flaw.is_none()) {
-            let needed = self.settings.prerequisites.get(&call.name).into_iter().flat_map(|tools| &tools.0);
-            call.flaw = first_not_done(needed, request).map(|tool| format!("call {tool} first."));
-        }
         match self.skipped_step(request) {
             _ if !reply.calls.is_empty() => Ok(()),
             Some(tool) => Err(Slip::Skipped(tool.clone())),

@@ -155,7 +155,7 @@ impl Viewer for Web {
             Sight::Used(tokens) => return self.change(chat, |moment| moment.used += tokens),
             Sight::Waiting(_) => return,
             Sight::Call(ToolCall { id, name, arguments, .. }) => FeedEvent::ToolCall { call: id, name, arguments },
-            Sight::Result(ToolResult { call_id, name, text, is_error }) => FeedEvent::ToolResult {
+            Sight::Result(ToolResult { call_id, name, text, is_error, .. }) => FeedEvent::ToolResult {
                 call: call_id,
                 name,
                 text: head_and_tail(&text, LONGEST_RESULT).into(),

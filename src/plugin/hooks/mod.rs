@@ -2,6 +2,7 @@
 //! Invariant: nothing passes a guard that has not said so, and nothing waits for an observer.
 
 mod model;
+mod tool;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};

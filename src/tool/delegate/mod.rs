@@ -9,7 +9,7 @@ use serde::Deserialize;
 pub use errands::{Assignment, Errands, Outcome, Parent};
 
 use super::{Context, Impact, Output, Tool, ToolError, parse, spec};
-use crate::message::{Body, SenderKind, ToolSpec};
+use crate::message::ToolSpec;
 
 const USUAL_ROLE: &str = "worker";
 /// Hermes's roles, which say only whether a sub-agent may delegate.
@@ -63,9 +63,7 @@ impl Tool for DelegateTask {
             None => vec![self.assignment(&common, None)?],
         };
         let roles: Vec<String> = assignments.iter().map(|assignment| assignment.name.clone()).collect();
-        // A sub-agent, a job's run and a task from another profile have no later turn to hear a report.
-        let has_later_turns = matches!(origin.body, Body::Message(_)) && origin.sender.kind != SenderKind::Profile;
-        let is_background = background == Some(true) && has_later_turns;
+        let is_background = background == Some(true) && origin.has_later_turns();
         let parent = Parent { caller, origin, turn, lane, conversation, requests: within.requests() };
         let (started, lanes) = self.0.start(&parent, within.name(), assignments, is_background).await?;
         if let Some(why) = self.0.refusal(&started) {

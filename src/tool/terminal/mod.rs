@@ -27,6 +27,8 @@ pub use scripts::Scripts;
 use session::{Session, wait_for_end};
 use sessions::Sessions;
 
+const NO_REPORT: &str = " No report of its end will come, so wait for it if you need to.";
+
 pub fn tools(workshop: &Workshop) -> [Box<dyn Tool>; 3] {
     let settings = &workshop.profile.settings;
     let sessions = Arc::new(Sessions::new(settings.terminal.max_background.get() as usize));
@@ -109,7 +111,8 @@ impl Tool for Terminal {
             output.text += &match self.sessions.add(audience, session.clone()) {
                 Ok(()) => {
                     unless_kept.disarm();
-                    format!("\n[It goes on in the background, with session_id {} for the tool process.]", session.id)
+                    let (id, unheard) = (&session.id, if context.origin.has_later_turns() { "" } else { NO_REPORT });
+                    format!("\n[It goes on in the background, with session_id {id} for the tool process.{unheard}]")
                 }
                 Err(ToolError(why)) => format!("\n[Killed for taking long: {why}]"),
             };
@@ -137,14 +140,13 @@ impl Terminal {
         let (listener, lifetime) = (session.end.subscribe(), at_most(arguments.timeout, self.launcher.lifetime));
         let (running, store) = (session.clone(), self.store.clone());
         let (lane, origin) = (context.lane.clone(), context.origin.clone());
+        let is_guarded = context.within.is_some_and(|within| within.are_results_guarded());
         tokio::spawn(async move {
             let is_unheard = running.run(output, control, lifetime).await;
             // Whoever wanted no report still believes that it runs.
             let is_abandoned = *running.end.borrow() == Some(session::End::Abandoned);
-            // A report would begin a turn that a sub-agent's role does not bind.
-            let has_later_turns = origin.errand().is_none();
-            if is_unheard && has_later_turns && (is_abandoned || arguments.notify_on_complete != Some(false)) {
-                let inbound = origin.follow_up(wording::report(&running));
+            if is_unheard && origin.has_later_turns() && (is_abandoned || arguments.notify_on_complete != Some(false)) {
+                let inbound = origin.follow_up(wording::report(&running, is_guarded));
                 if let Err(error) = store.apply(vec![Change::Inject { lane, inbound }]).await {
                     tracing::warn!("the end of a background command went unreported: {error}");
                 }

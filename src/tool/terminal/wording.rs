@@ -49,7 +49,14 @@ pub fn summary(session: &Session) -> String {
 }
 
 /// It arrives as a message from whoever began the command, so none of the output may pass for their words.
-pub fn report(session: &Session) -> String {
+/// Where a hook guards results, the output is left to a call that passes it.
+pub fn report(session: &Session, is_guarded: bool) -> String {
+    if is_guarded {
+        let (summary, status) = (summary(session), session.status());
+        return format!(
+            "[Automatic report: the background command {summary} has ended: {status}. The tool process reads its output.]"
+        );
+    }
     let text = result(session, &head_and_tail(&session.mask.apply(&session.output()), LONGEST_REPORT)).text;
     let quoted: String = text.lines().map(|line| format!("\n> {line}")).collect();
     format!(

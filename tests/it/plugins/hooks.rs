@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::*;
+use crate::jobs::{create, run_now};
 
 const POINTS: [&str; 7] =
     ["message", "before_model", "after_model", "before_tool", "after_tool", "turn_end", "before_delivery"];
@@ -72,6 +73,47 @@ async fn a_call_is_rewritten_before_the_gate_and_its_result_after_it() {
     gw.telegram.press(OWNER, &question, "Approve");
     gw.settle().await;
     assert_has(gw.last_result(), &["REWRITTEN"]);
+}
+
+#[tokio::test]
+async fn a_jobs_script_passes_the_tool_hooks() {
+    let mut gw = Gateway::start().await;
+    let cases = [
+        ("touch made # before_tool=block", "before_tool hook blocked it"),
+        ("echo a before_tool=rewrite", "a REWRITTEN"),
+        ("echo b after_tool''=rewrite", "b REWRITTEN"),
+        ("echo c after_tool''=block", "after_tool hook blocked it"),
+    ];
+    for (number, (script, _)) in cases.iter().enumerate() {
+        create(&gw, dm(OWNER, "later"), json!({"name": format!("job{number}"), "script": script})).await;
+    }
+    gw.stop().await;
+    install(&gw, json!({"hooks": {"before_tool": "guard", "after_tool": "guard"}})).await;
+    gw.run().await;
+    for (number, (_, told)) in cases.iter().enumerate() {
+        run_now(&gw, &format!("job{number}")).await;
+        assert_has(gw.telegram.last(OWNER).text, &[*told]);
+    }
+    assert!(!gw.home().join("workspace/made").exists());
+}
+
+#[tokio::test]
+async fn no_report_from_the_background_gets_round_a_guard_on_results() {
+    let gw = hooked(&["after_tool"], "guard").await;
+    let reported = async |what: &str| {
+        gw.until("it is reported", || gw.model.calls().iter().any(|call| call.said().contains(what))).await;
+        gw.settle().await;
+    };
+    let command = "until [ -e go ]; do sleep 0.02; done; echo private-$((6 * 7))";
+    gw.use_tool(dm(OWNER, "go"), "terminal", json!({"command": command, "background": true})).await;
+    gw.write("workspace/go", "");
+    reported("has ended: exit code 0").await;
+
+    gw.model.rule(|call| call.question().starts_with("find it out").then(|| says("private-42 after_tool=block")));
+    gw.model.script([calls("delegate_task", json!({"goal": "find it out", "background": true}))]);
+    gw.ask(dm(OWNER, "go")).await;
+    reported("Its result is withheld").await;
+    assert!(gw.model.calls().iter().all(|call| !call.everything().contains("private-42")));
 }
 
 #[tokio::test]
