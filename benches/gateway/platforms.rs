@@ -1,12 +1,14 @@
 //! Each adapter's added latency and CPU, beside Telegram's in the same run.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::support::platforms::*;
-use crate::support::{Telegram, says};
-use crate::{cpu_seconds, percentile, row};
+use crate::support::{Gateway, Telegram, says};
+use crate::{percentile, row};
 
-const TURNS: usize = 400;
+const TURNS: usize = 300;
+/// Real servers are slow, and their time is left out anyway.
+const LONGEST: Duration = Duration::from_secs(15);
 /// So that every adapter's turns have as much history behind them, and none has much.
 const CONVERSATION: usize = 20;
 
@@ -36,8 +38,8 @@ pub async fn run() {
 async fn measure<S: Server>() {
     let trial = Trial::<S>::start().await;
     trial.ask(Who::Ana.privately("hello")).await;
-    let (cpu, mut times) = (cpu_seconds(&trial.gw), Vec::new());
-    for turn in 0..TURNS {
+    let (cpu, began, mut times) = (cpu_millis(&trial.gw), Instant::now(), Vec::new());
+    for turn in (0..TURNS).take_while(|_| began.elapsed() < LONGEST) {
         let answer = format!("answer-{turn}-ends");
         trial.gw.model.script([says(&answer)]);
         tokio::time::sleep(Duration::from_millis(10)).await;
@@ -48,5 +50,12 @@ async fn measure<S: Server>() {
         }
     }
     row(&format!("{}: added latency p50, ms", S::NAME), percentile(&mut times, 50));
-    row(&format!("{}: CPU per message, ms", S::NAME), (cpu_seconds(&trial.gw) - cpu) * 1000.0 / TURNS as f64);
+    row(&format!("{}: CPU per message, ms", S::NAME), (cpu_millis(&trial.gw) - cpu) / times.len() as f64);
+}
+
+/// Finer than the clock ticks of `/proc/PID/stat`, which are too coarse for a few turns.
+fn cpu_millis(gw: &Gateway) -> f64 {
+    let threads = std::fs::read_dir(format!("/proc/{}/task", gw.pid())).unwrap().flatten();
+    let times = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("schedstat")).ok());
+    times.map(|times| times.split(' ').next().unwrap().parse::<f64>().unwrap() / 1e6).sum()
 }
