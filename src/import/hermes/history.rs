@@ -163,7 +163,7 @@ impl Reader<'_> {
             }
             "tool" => {
                 let (call_id, name) = (message.tool_call_id.unwrap_or_default(), message.tool_name.unwrap_or_default());
-                Some(Event::ToolAnswered(ToolResult { call_id, name, text, is_error: false }))
+                Some(Event::ToolAnswered(ToolResult { call_id, name, text, is_error: false, inner: Vec::new() }))
             }
             "session_meta" => None,
             _ => {

@@ -37,7 +37,7 @@ impl Login {
         Self { url, client, secrets, file, command, remembered: Arc::default() }
     }
 
-    /// Not in `secrets.age`, where each renewal would reload the profile and reconnect its platforms.
+    /// Not in `secrets.age`, where each renewal would reload the profile.
     pub fn file(profile_dir: &Path, server: &str) -> PathBuf {
         profile_dir.join(format!("mcp-{server}.age"))
     }
