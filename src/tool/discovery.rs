@@ -108,7 +108,7 @@ fn score(tool: &ToolSpec, query: &str) -> usize {
         .map(|word| word.strip_suffix('s').unwrap_or(word).chars().take(5).collect::<String>());
     // The end of a name, as in `skills_list`, says less than its start.
     let in_name = |stem: &str| usize::from(name.starts_with(stem)) + 2 * usize::from(name.contains(stem));
-    let by_words: usize = stems.map(|stem| in_name(&stem) + usize::from(description.contains(&stem))).sum();
+    let by_words: usize = stems.map(|stem| in_name(&stem) + 2 * usize::from(description.contains(&stem))).sum();
     by_words + 20 * usize::from(query.contains(&name)) + 40 * usize::from(query == name)
 }
 
