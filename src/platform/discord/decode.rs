@@ -165,7 +165,7 @@ fn pressed(wire: &Value) -> Option<String> {
     }
     let mut buttons = wire["message"]["components"].items().iter().flat_map(|row| row["components"].items().iter());
     // A label is the model's own text, so in quotation marks it can never be a command.
-    Some(format!("\"{}\"", buttons.find(|button| button["custom_id"] == id)?["label"].filled()?))
+    Some(Button::saying_label(buttons.find(|button| button["custom_id"] == id)?["label"].filled()?))
 }
 
 /// An interaction's id and token, and what must be said to it within three seconds. The real answer is an ordinary

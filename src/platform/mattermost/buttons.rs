@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use super::Mattermost;
 use super::send::{no_previews, root_of};
 use crate::message::{Button, Inbox, MessageId, Recipient, RichText, SendKey};
-use crate::platform::team::{Act, Event, Post, said_by, text_of};
+use crate::platform::team::{Act, Event, Post, text_of};
 use crate::platform::{Buttons, Receiver, SendError};
 
 fn signed_part(channel: &str, context: &Value) -> String {
@@ -55,7 +55,7 @@ impl Buttons for Mattermost {
     ) -> Result<MessageId, SendError> {
         let (channel, url) = (self.team.channel_of(to).await?, self.callback.as_ref().map(|url| url.0.as_str()));
         let action = |(number, button): (usize, &Button)| {
-            let mut context = json!({"root": root_of(to), "says": said_by(button)});
+            let mut context = json!({"root": root_of(to), "says": button.says()});
             let signature = hmac::sign(&self.signing_key(), signed_part(&channel, &context).as_bytes());
             context["signature"] = hex::encode(signature).into();
             let integration = json!({"url": url, "context": context});

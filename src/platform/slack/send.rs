@@ -10,7 +10,6 @@ use crate::message::{Button, MessageId, Recipient, RichText, SendKey, ThreadId};
 use crate::platform::kit::Loose;
 use crate::platform::kit::markup::Dialect;
 use crate::platform::kit::web::required;
-use crate::platform::team::said_by;
 use crate::platform::{Buttons, Editor, Revision, SendError};
 
 const MOST_BUTTONS: usize = 25;
@@ -59,7 +58,7 @@ impl Buttons for Slack {
     ) -> Result<MessageId, SendError> {
         let element = |(number, button): (usize, &Button)| {
             let label = json!({"type": "plain_text", "text": button.label});
-            json!({"type": "button", "action_id": format!("b{number}"), "text": label, "value": said_by(button)})
+            json!({"type": "button", "action_id": format!("b{number}"), "text": label, "value": button.says()})
         };
         let mut blocks = vec![block(text)];
         if !buttons.is_empty() {

@@ -18,7 +18,7 @@ use reqwest::header::DATE;
 pub use event::*;
 use memo::Memo;
 
-use crate::message::{Button, ChatKind, Identity, Recipient};
+use crate::message::{ChatKind, Identity, Recipient};
 use crate::platform::kit::Socket;
 use crate::platform::kit::web::Answer;
 use crate::platform::{Fault, LinkError};
@@ -114,9 +114,4 @@ impl Team {
 pub fn time_of(answer: &Answer) -> Timestamp {
     let date = answer.headers.get(DATE).and_then(|date| jiff::fmt::rfc2822::parse(date.to_str().ok()?).ok());
     date.map_or_else(Timestamp::now, |date| date.timestamp())
-}
-
-/// What pressing it says. A label is the model's own text, so in quotation marks it can never be a command.
-pub fn said_by(button: &Button) -> String {
-    button.command.clone().unwrap_or_else(|| format!("\"{}\"", button.label))
 }

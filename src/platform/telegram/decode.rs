@@ -119,7 +119,9 @@ fn press(query: &Value, me: &Me) -> Option<Inbound> {
     let data = query["data"].as_str()?;
     let text = match data.strip_prefix(SAYS_LABEL).and_then(|row| row.parse::<usize>().ok()) {
         // A label is the model's own text, so in quotation marks it can never be a command.
-        Some(row) => format!("\"{}\"", query["message"]["reply_markup"]["inline_keyboard"][row][0]["text"].as_str()?),
+        Some(row) => {
+            Button::saying_label(query["message"]["reply_markup"]["inline_keyboard"][row][0]["text"].as_str()?)
+        }
         None => data.to_owned(),
     };
     let content = Content { text, addressee: Addressee::ThisBot, is_press: true, ..Content::default() };
